@@ -1,0 +1,1 @@
+"""Snip Search: hybrid search over short links, on Postgres."""

@@ -1,0 +1,1 @@
+"""Postgres itself: connections, migrations, backups and the embedded server."""

@@ -1,0 +1,1 @@
+"""The models: loading, converting and running them. No database."""

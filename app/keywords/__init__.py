@@ -1,0 +1,1 @@
+"""The keyword index: packed postings and BM25 over them."""

@@ -1,0 +1,17 @@
+"""The stated limits. Lengths count characters unless the name says bytes."""
+
+QUERY = 2_000
+CODE = 255
+DOMAIN = 255
+TITLE = 2_000
+URL = 8_192
+NOTES = 1_000_000
+METADATA_BYTES = 16 * 1024
+TAGS = 100
+TAG = 255
+LINKS_PER_REQUEST = 1_000
+REQUEST_BYTES = 16 * 1024 * 1024
+PAGE = 100
+DEPTH = 1_000
+DIMENSIONS = 768
+BIGINT = 2**63 - 1

@@ -1,0 +1,1 @@
+"""Links: what they are, and how they are written and read."""

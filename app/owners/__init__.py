@@ -1,0 +1,1 @@
+"""Owners, their names, and the keys and tokens that act for them."""

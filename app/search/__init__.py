@@ -1,0 +1,1 @@
+"""A search from query text to a page of hits."""

@@ -1,0 +1,1 @@
+"""Text analysis for links and queries. Pure functions, no database."""
