@@ -1,0 +1,1 @@
+"""The Postgres server that Snip installs and runs by itself."""

@@ -1,0 +1,141 @@
+"""Real Postgres for every test that needs it, and the outside things that some tests need."""
+
+import os
+import shutil
+import tempfile
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from app.database import schema
+from app.database.admin import connect
+from app.database.embedded.server import EmbeddedServer
+from app.settings import Settings
+from tests.support.postgres import with_database
+
+POSTGRES_IMAGE = "pgvector/pgvector:pg18"
+
+hypothesis.settings.register_profile(
+    "quick", max_examples=50, derandomize=True, deadline=None, database=None
+)
+hypothesis.settings.register_profile("thorough", max_examples=5_000, deadline=None)
+hypothesis.settings.load_profile("quick")
+
+
+def pytest_configure():
+    # A developer's own settings, above all their database, must never reach a test.
+    for name in list(os.environ):
+        if name.startswith("SNIP_") and not name.startswith(("SNIP_TEST_", "SNIP_CACHE")):
+            del os.environ[name]
+
+
+def docker_answers():
+    import docker
+
+    try:
+        return docker.from_env(timeout=5).ping()
+    except (docker.errors.DockerException, OSError):
+        return False
+
+
+@contextmanager
+def container_server():
+    from testcontainers.postgres import PostgresContainer
+
+    with PostgresContainer(POSTGRES_IMAGE, driver=None) as container:
+        yield container.get_connection_url()
+
+
+@contextmanager
+def embedded_server():
+    with tempfile.TemporaryDirectory(prefix="snip-test-") as home:
+        server = EmbeddedServer(Path(home), Settings().cache)
+        try:
+            server.start()
+            yield server.url("postgres")
+        finally:
+            server.stop()
+
+
+@pytest.fixture(scope="session")
+def server_url():
+    """A superuser's URL on a server where tests may create databases."""
+    if url := os.environ.get("SNIP_TEST_DATABASE_URL"):
+        yield url
+        return
+    with container_server() if docker_answers() else embedded_server() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def databases(server_url):
+    """The URL and name of each database that is still to be dropped."""
+    names = {}
+    yield names
+    for name in names.values():
+        drop_database(server_url, name)
+
+
+def drop_database(server_url, name):
+    with connect(server_url) as connection:
+        connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def empty_database(server_url, databases):
+    """Makes a database without Snip's schema, given CREATE DATABASE's options; returns its URL."""
+
+    def make(options=""):
+        name = f"snip_test_{uuid.uuid4().hex}"
+        with connect(server_url) as connection:
+            connection.execute(f"CREATE DATABASE {name} {options}")
+        url = with_database(server_url, name)
+        databases[url] = name
+        return url
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def new_database(empty_database, databases):
+    """Makes a migrated database that lasts for the session, and returns its URL."""
+    template = empty_database()
+    schema.upgrade(template)
+    return lambda: empty_database(f"TEMPLATE {databases[template]}")
+
+
+@pytest.fixture
+def database_url(server_url, new_database, databases):
+    url = new_database()
+    yield url
+    drop_database(server_url, databases.pop(url))
+
+
+@pytest.fixture
+def settings(database_url, tmp_path):
+    return Settings(database_url=database_url, home=tmp_path / "home")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    path = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not path.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return path
+
+
+@pytest.fixture(scope="session")
+def require_program():
+    """Finds an outside program. Without it a test skips, or fails where CI has promised it."""
+
+    def find(name):
+        search_path = os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])
+        if path := shutil.which(name, path=search_path):
+            return path
+        give_up = pytest.fail if os.environ.get("SNIP_TEST_REQUIRE_PROGRAMS") else pytest.skip
+        return give_up(f"{name} is not installed")
+
+    return find
