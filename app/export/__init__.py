@@ -1,0 +1,1 @@
+"""Writing links out, in forms that load back exactly."""

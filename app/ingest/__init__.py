@@ -1,0 +1,1 @@
+"""Loading links from files: recognise, read, validate, merge, store."""

@@ -1,0 +1,118 @@
+"""Which column holds which field: the one table of aliases."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from app.errors import SnipError
+from app.ingest.records import ColumnChoices
+
+# Names are compared without case, accents, spaces and punctuation. The earlier one wins.
+_DESTINATIONS = """destinationurl longurl originalurl targeturl destination target longlink
+    destinationlink originallink redirecturl redirectto fullurl zielurl"""
+_ALIASES = {
+    "url": f"""{_DESTINATIONS} url href uri articleurl resolvedurl givenurl pageurl linkurl
+        bookmarkurl weburl websiteurl sourceurl link hyperlink permalink website webaddress address
+        lien enlace adresse""",
+    "code": """code shortcode keyword slug slashtag backhalf alias customalias shortkey key
+        linkcode customslug""",
+    "short_url": """customlink custombitlink custombitlinks customlinks shortlink shorturl bitlink
+        shortenedurl shortenedlink tinyurl kurzlink""",
+    "domain": "domain shortdomain customdomain",
+    "title": """title linktitle pagetitle articletitle resolvedtitle giventitle name linkname
+        headline titel titre titulo titolo""",
+    "notes": """notes note description extended excerpt articleexcerpt selection comment comments
+        summary abstract desc annotation remarks notizen notiz beschreibung notas descripcion""",
+    "tags": """tags tag tagnames taglist labels label keywords documenttags manualtags categories
+        category schlagworter etiquettes etiquetas""",
+    "created_at": """createdat created datecreated createddate creationdate createdon createdtime
+        creationtime createdatutc createdutc datecreatedutc timeadded dateadded adddate added
+        addedat addedon savedat saveddate datesaved saved timestamp datetime date time erstellt
+        erstelltam datum datedecreation fecha""",
+    "metadata": "metadata",
+    "version": "version",
+    "owner_id": "ownerid",
+    "model": "model",
+    "vectors": "vectors",
+}
+ALIASES = {field: names.split() for field, names in _ALIASES.items()}
+# Of these fields, every matching column is read. Of the others, only the best.
+_SEVERAL = ("notes", "tags", "short_url")
+
+
+class Layout(NamedTuple):
+    """How to read the rows that have a certain set of columns."""
+
+    columns: dict[str, tuple[str, ...]]  # by field
+    pinboard: bool
+
+
+@lru_cache(maxsize=4096)
+def plain_name(name: str) -> str:
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name[:200]).casefold())
+
+
+@lru_cache(maxsize=256)
+def find_layout(names: tuple[str, ...], choices: ColumnChoices, url_column: str = "") -> Layout:
+    free = {plain_name(name): name for name in reversed(names)}
+    present = set(free)
+    columns: dict[str, tuple[str, ...]] = {}
+    for field, choice in choices:
+        if not choice:
+            columns[field] = ()
+        for name in names:
+            if is_chosen(name, choice):
+                columns[field] = (*columns.get(field, ()), name)
+                free.pop(plain_name(name), None)
+    if url_column:
+        columns.setdefault("url", (url_column,))
+
+    def take(field: str, aliases: Iterable[str]) -> None:
+        found = [alias for alias in aliases if alias in free]
+        if found and field not in columns:
+            columns[field] = tuple(map(free.pop, found if field in _SEVERAL else found[:1]))
+
+    pinboard = {"href", "description"} <= present and present.isdisjoint(ALIASES["title"])
+    if pinboard:
+        take("title", ["description"])
+    if not present.isdisjoint(_DESTINATIONS.split()):
+        # Beside a destination, these are the short link.
+        take("short_url", [*ALIASES["short_url"], "link"])
+        if present.isdisjoint(ALIASES["code"]):
+            take("short_url", ["source"] if "target" in present else ["url"])
+    if "vectors" not in present:
+        columns["model"] = ()
+    for field, aliases in ALIASES.items():
+        take(field, aliases)
+    # Read-later tools keep a whole page's markup under these names.
+    if present.isdisjoint(["isarchived", "isread", "mimetype"]):
+        take("notes", ["text", "content", "body"])
+    return Layout({field: found for field, found in columns.items() if found}, pinboard)
+
+
+def is_chosen(name: str, choice: str) -> bool:
+    """Whether `--map` means this column, by its name or, for one without, by its number."""
+    return bool(choice) and plain_name(name) in (plain_name(choice), f"column{choice}")
+
+
+def parse_choices(texts: Iterable[str]) -> ColumnChoices:
+    """Read FIELD=COLUMN pairs. The other way round is understood too."""
+    choices = []
+    for text in texts:
+        field, equals, column = (part.strip() for part in text.partition("="))
+        if field not in ALIASES:
+            field, column = column, field
+        if not equals or field not in ALIASES:
+            raise SnipError(
+                "invalid_request",
+                f"{text!r} is not FIELD=COLUMN; the fields are {', '.join(ALIASES)}",
+            )
+        choices.append((field, column))
+    return tuple(choices)
+
+
+def no_url_column(names: Iterable[str]) -> str:
+    listed = ", ".join(name[:40] for name in list(names)[:20])
+    return f"no links: there is no url column among {listed}; name it with --map url=COLUMN"

@@ -1,0 +1,158 @@
+"""A JSON document, streamed: a list of links, an object around one, or a browser's folders."""
+
+from collections.abc import Generator, Iterator
+from decimal import Decimal
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import ijson  # type: ignore[import-untyped]
+import orjson
+
+from app.ingest import limits
+from app.ingest.columns import ALIASES, find_layout, plain_name
+from app.ingest.formats.json_lines import is_remark
+from app.ingest.records import ColumnChoices, Record, Records, Skipped, unreadable
+from app.ingest.sources import check_record_size, read_text
+from app.ingest.values import WEB_ADDRESS
+
+# Keys whose members are all meant as links, or as folders of links.
+_LISTS = {
+    *("links", "bookmarks", "children", "items", "data", "results", "entries", "articles"),
+    *("urls", "shorturls", "list", "records", "rows", "posts", "collections", "roots"),
+}
+_FIELDS = {*ALIASES["tags"], "metadata", "vectors"}
+_BROWSER_FOLDERS = ("folder", "text/x-moz-place-container", "text/x-moz-place-separator")
+_BROWSER_KEYS = ("url", "uri", "name", "title", "tags", "date_added", "dateAdded")
+_OPENING = ("start_map", "start_array")
+
+# A walk yields what it finds, and returns whether that was a list of links or held one.
+_Walk = Generator[Record | Skipped, None, bool]
+
+
+def read(path: Path, encoding: str, choices: ColumnChoices) -> Records:
+    return _Walker(read_text(path, encoding), choices).walk()
+
+
+class _Walker:
+    def __init__(self, pieces: Iterator[str], choices: ColumnChoices) -> None:
+        self._choices = choices
+        self._line = 1
+        self._unclaimed = 0  # characters read since the last record
+        self._events = self._parse(pieces)
+
+    def walk(self) -> Records:
+        for event, value in self._events:
+            if event == "start_array":
+                yield from self._array(of_links=True, depth=1)
+            else:
+                yield from self._member(event, value, is_link=True, depth=0)
+
+    def _parse(self, pieces: Iterator[str]) -> Iterator[tuple[str, Any]]:
+        events = ijson.sendable_list()
+        parser = ijson.basic_parse_coro(events, multiple_values=True)
+        starts_line = True
+        try:
+            for piece in chain(pieces, [None]):
+                if piece is None:
+                    parser.close()
+                elif piece and not (starts_line and is_remark(piece)):
+                    self._unclaimed += len(piece)
+                    check_record_size(self._unclaimed, self._line)
+                    parser.send(piece.encode(errors="surrogateescape"))
+                yield from events
+                events.clear()
+                starts_line = piece is not None and piece.endswith(("\n", "\r"))
+                self._line += starts_line
+        except (ijson.JSONError, ValueError, ArithmeticError) as error:
+            reason = str(error).partition("\n")[0][:80]
+            raise unreadable(f"is not valid JSON at line {self._line} ({reason})") from None
+
+    def _check_depth(self, depth: int) -> None:
+        if depth > limits.JSON_DEPTH:
+            raise unreadable(f"line {self._line} is nested more than {limits.JSON_DEPTH} deep")
+
+    def _value(self, event: str, value: Any, depth: int) -> Any:
+        if event not in _OPENING:
+            return float(value) if isinstance(value, Decimal) else value
+        self._check_depth(depth)
+        if event == "start_array":
+            items = []
+            while (item := next(self._events))[0] != "end_array":
+                items.append(self._value(*item, depth + 1))
+            return items
+        members = {}
+        while (key := next(self._events))[0] != "end_map":
+            members[key[1]] = self._value(*next(self._events), depth + 1)
+        return members
+
+    def _array(self, of_links: bool, depth: int) -> _Walk:
+        while (item := next(self._events))[0] != "end_array":
+            of_links |= yield from self._member(*item, of_links, depth + 1)
+        return of_links
+
+    def _member(self, event: str, value: Any, is_link: bool, depth: int) -> _Walk:
+        line = self._line
+        if event == "start_map":
+            return (yield from self._object(is_link, depth))
+        value = self._value(event, value, depth)
+        self._unclaimed = 0
+        if is_link and isinstance(value, str):
+            yield Record(line, {"url": value})
+        elif is_link:
+            text = orjson.dumps(str(value)[:1000]).decode()
+            yield Record(line, {}, problem="is not a JSON object", text=text)
+        return False
+
+    def _object(self, is_link: bool, depth: int, keyed: bool = False) -> _Walk:
+        """`is_link`: it stands where links do. `keyed`: its members do, each under some key."""
+        self._check_depth(depth)
+        line = self._line
+        values: dict[str, Any] = {}
+        holds_links = False
+        while (key := next(self._events))[0] != "end_map":
+            event, value = next(self._events)
+            if event not in _OPENING or not self._may_hold_links(key[1], values, is_link, depth):
+                values[key[1]] = self._value(event, value, depth + 1)
+                continue
+            listed = plain_name(key[1]) in _LISTS
+            if event == "start_array":
+                holds_links |= yield from self._array(listed, depth + 1)
+            else:
+                holds_links |= yield from self._object(keyed and not listed, depth + 1, listed)
+        self._unclaimed = 0
+        if values.get("type") in _BROWSER_FOLDERS or holds_links:
+            return True
+        record = _record(line, values)
+        if is_link or (self._is_link(record.values) and len(values) > 1 and depth > 1):
+            yield record
+            return True
+        return False
+
+    def _may_hold_links(self, key: str, before: dict[str, Any], is_link: bool, depth: int) -> bool:
+        name = plain_name(key)
+        if name in _FIELDS:
+            return False
+        if depth == 0:
+            return name in _LISTS or not self._is_link(before)
+        return not self._is_link(before) and (name in _LISTS or not is_link)
+
+    def _is_link(self, values: dict[str, Any]) -> bool:
+        return "url" in find_layout(tuple(values), self._choices).columns
+
+
+def _record(line: int, values: dict[str, Any]) -> Record:
+    if values.get("type") == "text/x-moz-place" or (
+        values.get("type") == "url" and "date_added" in values
+    ):
+        # The other keys mislead: Firefox's "keyword" is no short code.
+        kept = {key: values[key] for key in _BROWSER_KEYS if key in values}
+        annotations = values.get("annos")
+        for note in annotations if isinstance(annotations, list) else []:
+            if isinstance(note, dict) and note.get("name") == "bookmarkProperties/description":
+                kept["description"] = note.get("value")
+        return Record(line, kept, bookmark=True)
+    content = values.get("content")
+    if isinstance(content, dict) and WEB_ADDRESS.match(str(content.get("url"))):  # Karakeep
+        values = {**values, "content": None, "url": content["url"]}
+    return Record(line, values)

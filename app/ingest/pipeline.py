@@ -1,0 +1,188 @@
+"""Ingest, from files to searchable links. The command and the upload route both call this."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import chain, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from app.context import Snip
+from app.errors import SnipError
+from app.ingest.columns import is_chosen
+from app.ingest.formats.recognise import open_reader
+from app.ingest.owners import owner_rule
+from app.ingest.reading import FileReading, legible
+from app.ingest.records import ReadOptions, Record
+from app.ingest.rejects import Rejects
+from app.ingest.report import FileReport, Report
+from app.ingest.sources import Source, plain_path
+from app.ingest.staging import Staged, Staging, open_staging
+from app.links.deleting import Delete, delete_links
+from app.links.model import LinkInput
+from app.links.reading import key_batches
+from app.links.writing import Write, write_links
+from app.upkeep.embedding import count_pending, drain
+from app.vectors.backlog import Priority, database_time
+
+_PREVIEW_LINKS = 10
+
+# Called with a step's name and its total, if known. Gives a function that advances the step.
+Progress = Callable[[str, int | None], AbstractContextManager[Callable[[int], object]]]
+
+
+@dataclass(frozen=True)
+class IngestOptions:
+    owner_id: int | None = None  # without it, each row names its owner
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    overwrite: bool = False
+    prune: bool = False
+    wait: bool = True
+    dry_run: bool = False
+    rejects: Path | None = None
+
+
+def no_progress(step: str, total: int | None) -> AbstractContextManager[Callable[[int], object]]:
+    return nullcontext(lambda done: None)
+
+
+def ingest(
+    connect: Callable[[], Snip],
+    sources: Sequence[Source],
+    options: IngestOptions,
+    progress: Progress = no_progress,
+) -> Report:
+    """Reads every source, and only then stores.
+
+    A file that cannot be used stores nothing, and has its `error` in the report. A dry run calls
+    `connect` only to look up an owner's name, or to count what it would prune.
+    """
+    report = Report(dry_run=options.dry_run)
+    began = _now(connect()) if options.prune and not options.dry_run else None
+    with ExitStack() as stack:
+        staging = stack.enter_context(open_staging())
+        rejects = Rejects(report, stack.enter_context(TemporaryFile()) if options.rejects else None)
+
+        def reject(row: Staged, message: str) -> None:
+            values = {name: value for name, value in row.fields.items() if value is not None}
+            values.pop("vectors", None)
+            if options.owner_id is None:
+                values["owner_id"] = row.owner_id
+            rejects.add(row.file, Record(row.line, values, row.part), message)
+
+        with progress("Reading", None) as advance:
+            for source in sources:
+                _stage(connect, source, options, staging, report, rejects, advance)
+        _check_chosen_columns(report, options.reading)
+        report.duplicates = staging.merge_duplicates(reject)
+        owners = staging.links_by_owner()
+        report.links, report.owners = sum(owners.values()), len(owners)
+        if options.dry_run:
+            report.preview = list(islice(_previews(staging), _PREVIEW_LINKS))
+        elif owners:
+            with progress("Storing", report.links) as advance:
+                for batch in staging.batches():
+                    _store(connect(), batch, options, report, reject)
+                    advance(len(batch))
+        if options.rejects:
+            rejects.write(options.rejects)
+        if options.prune and report.whole:
+            _prune(connect(), staging, owners, began, report)
+    if owners and not options.dry_run:
+        if options.wait:
+            finish_vectors(connect(), owners.keys(), progress)
+        report.vectors_pending = count_pending(connect(), owners.keys())
+    return report
+
+
+def finish_vectors(snip: Snip, owner_ids: Collection[int] | None, progress: Progress) -> int:
+    """Embeds what waits for these owners, or for all. Returns how many links that was."""
+    with progress("Embedding", count_pending(snip, owner_ids)) as advance:
+        return drain(snip, owner_ids, advance, every_model=owner_ids is None)
+
+
+def _now(snip: Snip) -> datetime:
+    with snip.database.transaction() as conn:
+        return database_time(conn)
+
+
+def _stage(
+    connect: Callable[[], Snip],
+    source: Source,
+    options: IngestOptions,
+    staging: Staging,
+    report: Report,
+    rejects: Rejects,
+    advance: Callable[[int], object],
+) -> None:
+    file = FileReport(name=legible(source.name))
+    report.files.append(file)
+    try:
+        with TemporaryDirectory(prefix="snip-ingest-") as scratch:
+            reader = open_reader(plain_path(source.content, Path(scratch)), options.reading)
+            reading = FileReading(reader, options.reading, file, report)
+            owner_of = owner_rule(connect, options.owner_id, file, options.dry_run)
+            staging.add(file.name, reading.rows(owner_of, rejects, advance))
+    except SnipError as error:
+        if error.code != "invalid_file":
+            raise
+        file.error = legible(error.message)
+    except OSError as error:
+        file.error = f"cannot be read: {error.strerror or error}"
+
+
+def _check_chosen_columns(report: Report, options: ReadOptions) -> None:
+    names = [name for file in report.files for name in (*file.columns, *file.ignored_columns)]
+    for _, choice in options.columns:
+        if names and choice and not any(is_chosen(name, choice) for name in names):
+            listed = ", ".join(names[:20])
+            raise SnipError("invalid_file", f"--map: there is no column {choice!r} among {listed}.")
+
+
+def _previews(staging: Staging) -> Iterator[dict[str, object]]:
+    for row in chain.from_iterable(staging.batches()):
+        link = _write(row).link
+        shown = link.model_dump(mode="json") | dict(zip(("domain", "code"), link.key, strict=True))
+        yield {"owner_id": row.owner_id or None, **shown, "notes": link.notes and link.notes[:500]}
+
+
+def _write(row: Staged) -> Write:
+    fields = row.fields.copy()
+    vectors = fields.pop("vectors")
+    return Write(row.owner_id, LinkInput.model_construct(set(), **fields), vectors)
+
+
+def _store(
+    snip: Snip,
+    batch: list[Staged],
+    options: IngestOptions,
+    report: Report,
+    reject: Callable[[Staged, str], None],
+) -> None:
+    writes = list(map(_write, batch))
+    results = write_links(snip, writes, merge=not options.overwrite, priority=Priority.BULK)
+    statuses = [result.status for result in results]
+    report.created += statuses.count("created")
+    report.updated += statuses.count("updated")
+    report.unchanged += statuses.count("unchanged")
+    report.outdated += statuses.count("skipped")
+    for row, result in zip(batch, results, strict=True):
+        if result.status == "rejected":
+            reject(row, result.message or "")
+
+
+def _prune(
+    snip: Snip, staging: Staging, owner_ids: Iterable[int], began: datetime | None, report: Report
+) -> None:
+    """Deletes the links that the files lack. With no time of beginning, only counts them."""
+    lacking = 0
+    for owner_id in owner_ids:
+        with snip.database.transaction(snapshot=True, patient=True) as conn:
+            for keys in key_batches(conn, owner_id):
+                gone = [Delete(owner_id, key) for key in keys if not staging.holds(owner_id, key)]
+                lacking += len(gone)
+                if began:
+                    report.pruned += delete_links(snip, gone, spare_since=began).count("deleted")
+    if not began:
+        report.would_prune = lacking
