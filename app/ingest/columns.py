@@ -10,11 +10,11 @@ from app.errors import SnipError
 from app.ingest.records import ColumnChoices
 
 # Names are compared without case, accents, spaces and punctuation. The earlier one wins.
-_DESTINATIONS = """destinationurl longurl originalurl targeturl destination target longlink
+_DESTINATIONS = """destinationurl longurl originalurl targeturl destination longlink
     destinationlink originallink redirecturl redirectto fullurl zielurl"""
 _ALIASES = {
     "url": f"""{_DESTINATIONS} url href uri articleurl resolvedurl givenurl pageurl linkurl
-        bookmarkurl weburl websiteurl sourceurl link hyperlink permalink website webaddress address
+        bookmarkurl weburl websiteurl sourceurl target link hyperlink permalink website webaddress address
         lien enlace adresse""",
     "code": """code shortcode keyword slug slashtag backhalf alias customalias shortkey key
         linkcode customslug""",
@@ -23,10 +23,10 @@ _ALIASES = {
     "domain": "domain shortdomain customdomain",
     "title": """title linktitle pagetitle articletitle resolvedtitle giventitle name linkname
         headline titel titre titulo titolo""",
-    "notes": """notes note description extended excerpt articleexcerpt selection comment comments
-        summary abstract desc annotation remarks notizen notiz beschreibung notas descripcion""",
-    "tags": """tags tag tagnames taglist labels label keywords documenttags manualtags categories
-        category schlagworter etiquettes etiquetas""",
+    "notes": """notes note description extended excerpt articleexcerpt selection
+        notizen notiz beschreibung notas descripcion""",
+    "tags": """tags tag tagnames taglist labels keywords documenttags manualtags
+        schlagworter etiquettes etiquetas""",
     "created_at": """createdat created datecreated createddate creationdate createdon createdtime
         creationtime createdatutc createdutc datecreatedutc timeadded dateadded adddate added
         addedat addedon savedat saveddate datesaved saved timestamp datetime date time erstellt
@@ -38,6 +38,11 @@ _ALIASES = {
     "vectors": "vectors",
 }
 ALIASES = {field: names.split() for field, names in _ALIASES.items()}
+# These count only where a file has none of the above for the field.
+_LAST_RESORTS = {
+    "notes": ["text", "content", "body", "summary", "abstract", "desc", "comment", "comments"],
+    "tags": ["label", "categories", "category"],
+}
 # Of these fields, every matching column is read. Of the others, only the best.
 _SEVERAL = ("notes", "tags", "short_url")
 
@@ -77,19 +82,26 @@ def find_layout(names: tuple[str, ...], choices: ColumnChoices, url_column: str 
     pinboard = {"href", "description"} <= present and present.isdisjoint(ALIASES["title"])
     if pinboard:
         take("title", ["description"])
-    if not present.isdisjoint(_DESTINATIONS.split()):
+    if not present.isdisjoint(_DESTINATIONS.split()) or (
+        "target" in present and "url" not in present
+    ):
         # Beside a destination, these are the short link.
+        take("url", ALIASES["url"])
         take("short_url", [*ALIASES["short_url"], "link"])
         if present.isdisjoint(ALIASES["code"]):
-            take("short_url", ["source"] if "target" in present else ["url"])
+            take("short_url", ["source"] if "target" in present else [])
+            take("short_url", ["url"] if present & {"longurl", "destinationurl"} else [])
     if "vectors" not in present:
         columns["model"] = ()
-    for field, aliases in ALIASES.items():
+    if not present.isdisjoint(["isarchived", "isread", "mimetype"]):
+        free.pop("content", None)  # read-later tools keep a whole page's markup there
+    for field, aliases in [*ALIASES.items(), *_LAST_RESORTS.items()]:
         take(field, aliases)
-    # Read-later tools keep a whole page's markup under these names.
-    if present.isdisjoint(["isarchived", "isread", "mimetype"]):
-        take("notes", ["text", "content", "body"])
     return Layout({field: found for field, found in columns.items() if found}, pinboard)
+
+
+def has_url(names: Iterable[str], choices: ColumnChoices) -> bool:
+    return "url" in find_layout(tuple(names), choices).columns
 
 
 def is_chosen(name: str, choice: str) -> bool:

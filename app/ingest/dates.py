@@ -15,7 +15,9 @@ _NUMERIC_DATE = re.compile(r"(?<![\d:./-])(\d\d?) ?([./-]) ?(\d\d?) ?\2 ?(\d{4}|
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[./年년-] ?(\d\d?) ?[./月월-] ?(\d\d?)[.日일]?")
 _NAMED_MONTH_OR_ISO = re.compile(r"(?i)jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec|\d{4}-\d\d-")
 # dateutil reads "GMT+2" as two hours behind, which no export means.
-_OFFSET_WITH_NAME = re.compile(r"(?:GMT|UTC)? ?([+-]\d\d?(?::?\d\d)?)(?: [A-Z]+| \(.*\))?$")
+_OFFSET_WITH_NAME = re.compile(
+    r"(?i)(:[\d.]+(?: ?[AP]M)?) ?(?:GMT|UTC)? ?([+-]\d\d?(?::?\d\d)?)(?: [A-Z]+| \(.*\))?$"
+)
 _LOG_STYLE = re.compile(r"(?<=/\d{4}):")
 _ZONE_HOURS = {
     "UTC": 0,
@@ -87,8 +89,7 @@ def _from_words(text: str, order: Callable[[], DateOrder]) -> datetime:
         return datetime.fromisoformat(text)
     if not _NAMED_MONTH_OR_ISO.search(text):
         raise ValueError
-    if ":" in text:
-        text = _OFFSET_WITH_NAME.sub(r" \1", _LOG_STYLE.sub(" ", text))
+    text = _OFFSET_WITH_NAME.sub(r"\1 \2", _LOG_STYLE.sub(" ", text))
     # dateutil fills what is missing from a default, so two defaults expose a partial date.
     one, other = (
         parser.parse(text, default=default, tzinfos=_zone_seconds)

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 
 from app.context import Snip
 from app.errors import SnipError
+from app.indexes.upkeep import settle
 from app.ingest.columns import is_chosen
 from app.ingest.formats.recognise import open_reader
 from app.ingest.owners import owner_rule
@@ -21,7 +22,7 @@ from app.ingest.sources import Source, plain_path
 from app.ingest.staging import Staged, Staging, open_staging
 from app.links.deleting import Delete, delete_links
 from app.links.model import LinkInput
-from app.links.reading import key_batches
+from app.links.reading import key_batches, owners_with_links
 from app.links.writing import Write, write_links
 from app.upkeep.embedding import count_pending, drain
 from app.vectors.backlog import Priority, database_time
@@ -90,16 +91,23 @@ def ingest(
         if options.prune and report.whole:
             _prune(connect(), staging, owners, began, report)
     if owners and not options.dry_run:
-        if options.wait:
+        if options.wait or not (pending := count_pending(connect(), owners.keys())):
             finish_vectors(connect(), owners.keys(), progress)
-        report.vectors_pending = count_pending(connect(), owners.keys())
+        else:
+            report.vectors_pending = pending
     return report
 
 
 def finish_vectors(snip: Snip, owner_ids: Collection[int] | None, progress: Progress) -> int:
-    """Embeds what waits for these owners, or for all. Returns how many links that was."""
+    """Embeds and indexes what waits for these owners, or for all. Returns how many links."""
     with progress("Embedding", count_pending(snip, owner_ids)) as advance:
-        return drain(snip, owner_ids, advance, every_model=owner_ids is None)
+        embedded = drain(snip, owner_ids, advance, every_model=owner_ids is None)
+    if owner_ids is None:
+        with snip.database.transaction(snapshot=True) as conn:
+            owner_ids = owners_with_links(conn)
+    with progress("Indexing", None):
+        settle(snip, owner_ids)
+    return embedded
 
 
 def _now(snip: Snip) -> datetime:

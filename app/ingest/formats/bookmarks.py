@@ -17,6 +17,7 @@ from app.ingest.sources import check_record_size, read_text
 _ITEM = re.compile(r"<dt>\s{0,200}<(?:a|h3)\b", re.IGNORECASE)
 _ANCHOR_START = re.compile(r"<a\s", re.IGNORECASE)
 _ANCHOR = re.compile(r"""<a\s((?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+)>""", re.IGNORECASE)
+_CITED = re.compile(r"<a\s([^<>]*+)>", re.IGNORECASE)
 _ANCHOR_END = re.compile(r"</a\s*>", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""([\w-]++)(?:\s*+=\s*+(?:"([^"]*)"|'([^']*)'|(\S*)))?""")
 _NOTES = re.compile(r"\s*+<dd>(.*?)(?:</?dl>|</dd>|<hr>\s*+$|$)", re.IGNORECASE | re.DOTALL)
@@ -42,6 +43,9 @@ def read(path: Path, encoding: str) -> Records:
             if "href" in values:
                 values["folder"] = [name for name in folders[-20:] if name]
                 yield Record(line, values, bookmark=True)
+                yield from (
+                    Record(line, link, bookmark=True) for link in _cited(entry, anchor, end)
+                )
             line += entry.count("\n", start.start(), end)
         for found in _FOLDER.finditer(entry, end):
             if found[1] is not None:
@@ -77,12 +81,23 @@ def _split(text: str, boundary: re.Pattern[str]) -> list[str]:
     return [text[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
 
 
-def _bookmark(entry: str, anchor: re.Match[str], netscape: bool) -> tuple[dict[str, Any], int]:
-    values: dict[str, Any] = {
+def _cited(entry: str, anchor: re.Match[str], end: int) -> Iterator[dict[str, Any]]:
+    """Links in a bookmark's notes. They have no title, so they never rename a real bookmark."""
+    for tag in _CITED.finditer(entry, anchor.end(), end):
+        if href := _attributes(tag[1]).get("href"):
+            yield {"href": href}
+
+
+def _attributes(text: str) -> dict[str, Any]:
+    return {
         name.lower(): _unescape("".join(spellings))
-        for name, *spellings in _ATTRIBUTE.findall(anchor[1])
+        for name, *spellings in _ATTRIBUTE.findall(text)
         if name.lower() in _READ
     }
+
+
+def _bookmark(entry: str, anchor: re.Match[str], netscape: bool) -> tuple[dict[str, Any], int]:
+    values = _attributes(anchor[1])
     if closing := _ANCHOR_END.search(entry, anchor.end()):
         title, end = entry[anchor.end() : closing.start()], closing.end()
     else:

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from app.ingest.columns import find_layout
+from app.ingest.columns import has_url
 from app.ingest.records import ColumnChoices, Record, Records, Skipped
 from app.ingest.sources import read_lines
 
@@ -28,7 +28,7 @@ def _object(line: str) -> dict[str, Any]:
 
 
 def has_whole_records(lines: Iterable[str], choices: ColumnChoices) -> bool:
-    return any("url" in find_layout(tuple(_object(line)), choices).columns for line in lines)
+    return any(has_url(_object(line), choices) for line in lines)
 
 
 def fits(head: list[str], choices: ColumnChoices) -> bool:
@@ -36,8 +36,10 @@ def fits(head: list[str], choices: ColumnChoices) -> bool:
     first, *others = (line for line in head if line.strip())
     if first.lstrip().startswith("[") or first.rstrip().endswith(("[", "{")):
         return False
-    if has_whole_records([first], choices) or (others and _object(first)):
-        return True
+    if whole := _object(first):
+        listed = (v[0] for v in whole.values() if isinstance(v, list) and v)
+        wraps = any(isinstance(item, dict) and has_url(item, choices) for item in listed)
+        return bool(others) or (has_url(whole, choices) and not wraps)
     # The first line is broken or very long. In a document, the next would be indented.
     return has_whole_records((line for line in others if line.startswith("{")), choices)
 

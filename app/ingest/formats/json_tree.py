@@ -10,7 +10,7 @@ import ijson  # type: ignore[import-untyped]
 import orjson
 
 from app.ingest import limits
-from app.ingest.columns import ALIASES, find_layout, plain_name
+from app.ingest.columns import ALIASES, has_url, plain_name
 from app.ingest.formats.json_lines import is_remark
 from app.ingest.records import ColumnChoices, Record, Records, Skipped, unreadable
 from app.ingest.sources import check_record_size, read_text
@@ -37,6 +37,7 @@ def read(path: Path, encoding: str, choices: ColumnChoices) -> Records:
 class _Walker:
     def __init__(self, pieces: Iterator[str], choices: ColumnChoices) -> None:
         self._choices = choices
+        self._chosen = {plain_name(column) for _, column in choices}
         self._line = 1
         self._unclaimed = 0  # characters read since the last record
         self._events = self._parse(pieces)
@@ -46,7 +47,7 @@ class _Walker:
             if event == "start_array":
                 yield from self._array(of_links=True, depth=1)
             else:
-                yield from self._member(event, value, is_link=True, depth=0)
+                yield from self._member(event, value, expected=True, depth=0)
 
     def _parse(self, pieces: Iterator[str]) -> Iterator[tuple[str, Any]]:
         events = ijson.sendable_list()
@@ -91,54 +92,57 @@ class _Walker:
             of_links |= yield from self._member(*item, of_links, depth + 1)
         return of_links
 
-    def _member(self, event: str, value: Any, is_link: bool, depth: int) -> _Walk:
+    def _member(self, event: str, value: Any, expected: bool, depth: int) -> _Walk:
+        """A member of a list. Where a link is `expected`, anything else is a bad row."""
         line = self._line
         if event == "start_map":
-            return (yield from self._object(is_link, depth))
+            return (yield from self._object(depth, member=True, expected=expected))
         value = self._value(event, value, depth)
         self._unclaimed = 0
-        if is_link and isinstance(value, str):
+        if expected and isinstance(value, str):
             yield Record(line, {"url": value})
-        elif is_link:
+        elif expected:
             text = orjson.dumps(str(value)[:1000]).decode()
             yield Record(line, {}, problem="is not a JSON object", text=text)
         return False
 
-    def _object(self, is_link: bool, depth: int, keyed: bool = False) -> _Walk:
-        """`is_link`: it stands where links do. `keyed`: its members do, each under some key."""
+    def _object(
+        self, depth: int, *, member: bool, expected: bool = False, keyed: bool = False
+    ) -> _Walk:
+        """A link, or a folder or wrapper of links. A `keyed` one lists them under any keys."""
         self._check_depth(depth)
         line = self._line
         values: dict[str, Any] = {}
         holds_links = False
         while (key := next(self._events))[0] != "end_map":
             event, value = next(self._events)
-            if event not in _OPENING or not self._may_hold_links(key[1], values, is_link, depth):
+            if event not in _OPENING or not self._may_hold_links(key[1], values, expected, depth):
                 values[key[1]] = self._value(event, value, depth + 1)
                 continue
             listed = plain_name(key[1]) in _LISTS
             if event == "start_array":
                 holds_links |= yield from self._array(listed, depth + 1)
             else:
-                holds_links |= yield from self._object(keyed and not listed, depth + 1, listed)
+                holds_links |= yield from self._object(depth + 1, member=keyed, keyed=listed)
         self._unclaimed = 0
         if values.get("type") in _BROWSER_FOLDERS or holds_links:
             return True
         record = _record(line, values)
-        if is_link or (self._is_link(record.values) and len(values) > 1 and depth > 1):
+        if expected or (member and self._is_link(record.values)):
             yield record
             return True
         return False
 
-    def _may_hold_links(self, key: str, before: dict[str, Any], is_link: bool, depth: int) -> bool:
+    def _may_hold_links(self, key: str, before: dict[str, Any], expected: bool, depth: int) -> bool:
         name = plain_name(key)
-        if name in _FIELDS:
+        if name in _FIELDS or name in self._chosen:
             return False
         if depth == 0:
             return name in _LISTS or not self._is_link(before)
-        return not self._is_link(before) and (name in _LISTS or not is_link)
+        return (name in _LISTS or not expected) and not self._is_link(before)
 
     def _is_link(self, values: dict[str, Any]) -> bool:
-        return "url" in find_layout(tuple(values), self._choices).columns
+        return has_url(values, self._choices)
 
 
 def _record(line: int, values: dict[str, Any]) -> Record:

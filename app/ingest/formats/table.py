@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from app.errors import SnipError
 from app.export.cells import from_cell
-from app.ingest.columns import find_layout, no_url_column
+from app.ingest.columns import find_layout, has_url, no_url_column
 from app.ingest.limits import ROWS_ABOVE_HEADER
 from app.ingest.records import ColumnChoices, Record, Records, Skipped, unreadable
 
@@ -42,7 +42,7 @@ def find_header(rows: Sequence[list[str]], choices: ColumnChoices) -> Header | N
         header = Header(position, _name_columns(cells))
         # Numbered columns come last, or any row with a gap could pass for the header.
         named = tuple(name for name in map(str.strip, cells) if name)
-        if "url" in find_layout(named, choices).columns and (
+        if has_url(named, choices) and (
             best is None or header.score(choices) > best.score(choices)
         ):
             best = header
@@ -51,7 +51,7 @@ def find_header(rows: Sequence[list[str]], choices: ColumnChoices) -> Header | N
 
 def _header_by_content(rows: Sequence[list[str]], choices: ColumnChoices) -> Header | None:
     numbered = Header(-1, _name_columns([""] * max(map(len, rows), default=0)))
-    if "url" in find_layout(numbered.names, choices).columns:
+    if has_url(numbered.names, choices):
         return numbered
     urls = [(y, x) for y, row in enumerate(rows) for x, cell in enumerate(row) if _URL.match(cell)]
     if len({x for _, x in urls}) != 1:
@@ -104,6 +104,9 @@ def read_table(
         line, cells, text, problem = row
         if cells == header_cells:
             yield Skipped(line, "repeated header", " ".join(cells))
+            continue
+        if text.rstrip() == "```":
+            yield Skipped(line, "comment", "```")
             continue
         if len(cells) < width:
             cells += [""] * (width - len(cells))
