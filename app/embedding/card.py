@@ -16,9 +16,10 @@ class Card:
     name: str
     revision: str
     dimensions: int
-    query_prompt: str = ""
-    document_prompt: str = ""
+    query_prompt: str
+    document_prompt: str
     runtime: str = REFERENCE_RUNTIME
+    group: int = 0  # How many inputs share one 8-bit scale; 0 leaves them as floats.
     fidelity: float = 1.0
 
     @classmethod

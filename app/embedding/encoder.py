@@ -1,58 +1,102 @@
-"""Texts to vectors."""
+"""Texts to vectors of unit length, padded with zeros to the stored size."""
 
 import threading
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from app import limits
+from app.embedding.batcher import Batcher
 from app.embedding.card import Card
-from app.embedding.store import canonical_name, prepared_folder
+from app.embedding.runtime import Rows, Runtime, failing_as_unavailable, open_runtime, tokenizable
+from app.embedding.store import canonical_name
 from app.settings import Settings
+
+# Documents this small, such as one saved link, are quick enough to go with the queries.
+URGENT_CHARACTERS = 300
+_FAILED = "The embedding model failed"
 
 
 class Encoder:
-    def __init__(self, settings: Settings, name: str, revision: str | None) -> None:
-        from app.embedding.network import Network
+    """Thread-safe. Queries go ahead of documents."""
 
-        folder = prepared_folder(settings, "encode", name, revision)
-        self._card = card = Card.read(folder)
-        self.name, self.revision = card.name, card.revision
-        self.dimensions, self.runtime = card.dimensions, card.runtime
-        self._network = Network(folder)
-        self._pool = ThreadPoolExecutor(1)
+    def __init__(self, card: Card, runtime: Runtime) -> None:
+        self.name = card.name
+        self.revision = card.revision
+        self.dimensions = card.dimensions
+        self.runtime = card.runtime
+        self._card = card
+        self._model = runtime
+        self._batcher = Batcher(partial(_start, runtime))
 
-    def submit_query(self, text: str) -> Future[NDArray[np.float32]]:
-        return self._pool.submit(lambda: self.encode_queries([text])[0])
+    def submit_query(self, text: str) -> Future[Rows]:
+        """Returns at once. A failure is raised by the future."""
+        return self._submit(text, self._card.query_prompt)
 
-    def encode_queries(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        return self._encode(self._card.query_prompt, texts)
+    def encode_queries(self, texts: Sequence[str]) -> Rows:
+        return self._encode(texts, self._card.query_prompt)
 
-    def encode_documents(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        return self._encode(self._card.document_prompt, texts)
+    def encode_documents(self, texts: Sequence[str]) -> Rows:
+        return self._encode(texts, self._card.document_prompt)
 
-    def _encode(self, prompt: str, texts: Sequence[str]) -> NDArray[np.float32]:
-        vectors = np.zeros((len(texts), limits.DIMENSIONS), np.float32)
-        if texts:
-            rows = self._network.run([prompt + text for text in texts])
-            vectors[:, : self.dimensions] = rows / np.linalg.norm(rows, axis=1, keepdims=True)
-        return vectors
+    def _submit(self, text: str, prompt: str) -> Future[Rows]:
+        return self._batcher.submit(*self._model.prepare(tokenizable(text), prompt))
+
+    def _encode(self, texts: Sequence[str], prompt: str) -> Rows:
+        places = {text: n for n, text in enumerate(dict.fromkeys(texts))}
+        if sum(map(len, places)) <= URGENT_CHARACTERS:
+            futures = [self._submit(text, prompt) for text in places]
+            rows = np.array([future.result() for future in futures], np.float32)
+        else:
+            with failing_as_unavailable(_FAILED):
+                rows = _as_stored(self._model.run([tokenizable(text) for text in places], prompt))
+        return rows.reshape(-1, limits.DIMENSIONS)[[places[text] for text in texts]]
+
+
+def _start(runtime: Runtime, batch: list[Any]) -> Callable[[], Rows]:
+    with failing_as_unavailable(_FAILED):
+        wait = runtime.start(batch)
+
+    def finish() -> Rows:
+        with failing_as_unavailable(_FAILED):
+            return _as_stored(wait())
+
+    return finish
+
+
+def _as_stored(rows: Rows) -> Rows:
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    if not 0 < lengths.min() <= lengths.max() < np.inf:
+        raise ValueError("it gave a vector that is zero or not a number")
+    vectors = np.zeros((len(rows), limits.DIMENSIONS), np.float32)
+    vectors[:, : rows.shape[1]] = rows / lengths
+    return vectors
 
 
 _encoders: dict[tuple[str, str | None], Encoder] = {}
-_lock = threading.Lock()
+# One lock for each model, so that preparing a new one does not stop the one that serves.
+_locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
 
 def load_encoder(settings: Settings, name: str, revision: str | None = None) -> Encoder:
-    key = canonical_name(name), revision
-    with _lock:
-        if key not in _encoders:
-            encoder = Encoder(settings, *key)
-            _encoders[key] = _encoders.setdefault((encoder.name, encoder.revision), encoder)
-        return _encoders[key]
+    """The process's one encoder for a hub name or a folder, prepared first if need be."""
+    if encoder := _encoders.get((name, revision)):
+        return encoder
+    name = canonical_name(name)
+    with _locks[name]:
+        if (name, revision) not in _encoders:
+            encoder = Encoder(*open_runtime(settings, "encode", name, revision))
+            _encoders[name, revision] = _encoders.setdefault((name, encoder.revision), encoder)
+        return _encoders[name, revision]
 
 
 def release_encoder(name: str, revision: str | None) -> None:
-    _encoders.pop((canonical_name(name), revision), None)
+    """Forgets a model. Its memory is freed once those who still hold it are done."""
+    retired = _encoders.get((canonical_name(name), revision))
+    for key, encoder in list(_encoders.items()):
+        if encoder is retired:
+            _encoders.pop(key, None)

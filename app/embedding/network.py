@@ -1,32 +1,136 @@
-"""A converted model on OpenVINO."""
+"""A converted model on OpenVINO.
 
+An urgent batch is spread over all cores. Bulk work runs one batch a core instead, which gets more
+done, on threads of low priority that the system sets aside the moment a search needs the core.
+"""
+
+import os
+import sys
 import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
 
 import numpy as np
-from tokenizers import Tokenizer
+from numpy.typing import NDArray
+from tokenizers import Encoding, Tokenizer
 
+from app.embedding.card import Card, Text
 from app.embedding.vino import ov
+
+# With widths in whole vector registers, sums run in the same order whatever the padding, so a
+# text's row is the same in any batch. It also leaves few shapes to compile kernels for.
+GRID_STEP = 16
+BATCH_TOKENS = 384
+BULK_NICENESS = 10
 
 
 class Network:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, card: Card, threads: int | None) -> None:
+        self._compile = partial(_compile, folder / "model.xml", card.group)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        config = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 64, "ENABLE_CPU_PINNING": False}
-        self._request = ov.Core().compile_model(folder / "model.xml", "CPU", config).create_infer_request()
+        self._urgent = self._compile(1, threads or 0).create_infer_request()
+        self._cores = threads or _usable_cores()
+        # Reranking is part of a search, so it keeps its priority.
+        lower = _lower_priority if card.task == "encode" else None
+        self._pool = ThreadPoolExecutor(self._cores, "snip-bulk", lower)
+        self._spare: SimpleQueue[Any] | None = None
         self._lock = threading.Lock()
 
-    def run(self, texts):
-        tokens = self._tokenizer.encode_batch_fast(texts)
-        order = sorted(range(len(texts)), key=lambda i: -len(tokens[i]))
-        rows = {}
-        while order:
-            width = len(tokens[order[0]])
-            batch, order = order[: 512 // width or 1], order[512 // width or 1 :]
-            x = np.zeros((3, len(batch), width), np.int64)
-            for row, i in enumerate(batch):
-                t = tokens[i]
-                x[:, row, : len(t)] = t.ids, t.type_ids, t.attention_mask
-            with self._lock:
-                rows.update(zip(batch, self._request.infer(list(x))[0]))
-        return np.array([rows[i] for i in range(len(texts))])
+    def prepare(self, text: Text, prompt: str) -> tuple[Encoding, int]:
+        tokens = self._tokenizer.encode(prompt + text)
+        return tokens, len(tokens)
+
+    def start(self, batch: Sequence[Encoding]) -> Callable[[], NDArray[np.float32]]:
+        self._urgent.start_async(lay_out(batch))
+        return self._finish
+
+    def _finish(self) -> NDArray[np.float32]:
+        self._urgent.wait()
+        return np.array(self._urgent.get_output_tensor().data)
+
+    def run(self, texts: Sequence[Text], prompt: str) -> NDArray[np.float32]:
+        tokens = self._tokenizer.encode_batch_fast(
+            [
+                prompt + text if isinstance(text, str) else (prompt + text[0], text[1])
+                for text in texts
+            ]
+        )
+        order = sorted(range(len(tokens)), key=lambda n: -len(tokens[n]))
+        # Only a few batches wait in the pool, so a large call does not hold up a small one.
+        window = threading.Semaphore(self._cores + 1)
+        futures = []
+        for batch in _batches([tokens[n] for n in order], self._cores):
+            window.acquire()
+            futures.append(self._pool.submit(self._run_batch, batch))
+            futures[-1].add_done_callback(lambda _: window.release())
+        return np.concatenate([future.result() for future in futures])[np.argsort(order)]
+
+    def _run_batch(self, batch: Sequence[Encoding]) -> NDArray[np.float32]:
+        with self._lock:
+            # Compiled on first use: a process that only searches is spared its memory.
+            if self._spare is None:
+                compiled = self._compile(self._cores, self._cores)
+                self._spare = SimpleQueue()
+                for _ in range(self._cores):
+                    self._spare.put(compiled.create_infer_request())
+        request = self._spare.get()
+        try:
+            return np.asarray(request.infer(lay_out(batch))[0])
+        finally:
+            self._spare.put(request)
+
+
+def lay_out(batch: Sequence[Encoding]) -> list[NDArray[Any]]:
+    """The graph's inputs. Tokens lie end to end, so that no projection spends time on padding;
+    only attention and pooling see a padded grid, with a row for each text.
+
+    ids, types, positions   (tokens)         what each token is
+    cells                   (tokens)         each token's place in the flattened grid
+    grid                    (texts, width)   each cell's token
+    mask                    (texts, width)   1 for a token, 0 for padding
+    """
+    lengths = np.array([len(tokens) for tokens in batch])
+    columns = np.arange(-(-lengths.max() // GRID_STEP) * GRID_STEP)
+    mask = columns < lengths[:, None]
+    cells = np.flatnonzero(mask)
+    ids = [token for tokens in batch for token in tokens.ids]
+    types = [kind for tokens in batch for kind in tokens.type_ids]
+    grid = (lengths.cumsum() - lengths)[:, None] + columns * mask
+    whole = [np.asarray(part, np.int32) for part in (ids, types, cells % len(columns), cells, grid)]
+    return [*whole, mask.astype(np.float32)]
+
+
+def _batches(longest_first: list[Encoding], cores: int) -> Iterator[list[Encoding]]:
+    """Batches shrink towards the end, so that all cores finish together."""
+    left = sum(map(len, longest_first))
+    start = 0
+    while start < len(longest_first):
+        budget = min(BATCH_TOKENS, max(64, left // (2 * cores)))
+        batch = longest_first[start : start + max(1, budget // len(longest_first[start]))]
+        start += len(batch)
+        left -= sum(map(len, batch))
+        yield batch
+
+
+def _compile(path: Path, group: int, streams: int, threads: int) -> Any:
+    options = {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": group,
+        "NUM_STREAMS": streams,
+        "INFERENCE_NUM_THREADS": threads,
+        "ENABLE_CPU_PINNING": False,  # The cores are shared with Postgres.
+    }
+    return ov.Core().compile_model(path, "CPU", options)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _lower_priority() -> None:
+    if sys.platform == "linux":  # Elsewhere this would apply to the whole process.
+        os.nice(BULK_NICENESS)

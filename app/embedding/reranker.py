@@ -1,26 +1,41 @@
 """A cross-encoder's scores for a query and its candidates."""
 
+import threading
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from app.embedding.store import canonical_name, prepared_folder
+from app.embedding.card import Card
+from app.embedding.runtime import Rows, Runtime, failing_as_unavailable, open_runtime, tokenizable
+from app.embedding.store import canonical_name
 from app.settings import Settings
 
 
 class Reranker:
-    def __init__(self, settings: Settings) -> None:
-        from app.embedding.network import Network
+    def __init__(self, card: Card, runtime: Runtime) -> None:
+        self.runtime = card.runtime
+        self._prompt = card.query_prompt
+        self._model = runtime
 
-        name = canonical_name(settings.rerank_model)
-        self._network = Network(prepared_folder(settings, "rerank", name, None))
+    def score(self, query: str, texts: Sequence[str]) -> Rows:
+        """One score for each text, on the model's own scale; higher is better. Thread-safe."""
+        if not texts:
+            return np.zeros(0, np.float32)
+        pairs = [(tokenizable(query), tokenizable(text)) for text in texts]
+        with failing_as_unavailable("The reranking model failed"):
+            return self._model.run(pairs, self._prompt).ravel()
 
-    def score(self, query: str, texts: Sequence[str]) -> NDArray[np.float32]:
-        return self._network.run([(query, text) for text in texts]).astype(np.float32).ravel()
+
+_rerankers: dict[str, Reranker] = {}
+_lock = threading.Lock()
 
 
-@cache
 def load_reranker(settings: Settings) -> Reranker:
-    return Reranker(settings)
+    """The process's one reranker, prepared first if need be."""
+    name = settings.rerank_model
+    with _lock:
+        if name not in _rerankers:
+            _rerankers[name] = Reranker(
+                *open_runtime(settings, "rerank", canonical_name(name), None)
+            )
+        return _rerankers[name]

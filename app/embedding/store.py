@@ -6,20 +6,26 @@ import re
 import shutil
 import subprocess
 import sys
+import uuid
 from pathlib import Path
 
 from app.embedding.card import Card, Task
 from app.errors import SnipError
 from app.settings import Settings
 
-LAYOUT = 0  # Raise this when the converter's output changes, so that models are converted again.
+LAYOUT = 1  # Raise this when the converter's output changes, so that models are converted again.
+_CONVERTER_ENVIRONMENT = {
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "DISABLE_SAFETENSORS_CONVERSION": "1",  # Or transformers asks the hub to convert old models.
+    "OMP_WAIT_POLICY": "PASSIVE",  # Spinning threads crawl on a machine that has other work.
+}
 
 
 def canonical_name(name: str) -> str:
     """An absolute folder, or a hub id with its organisation."""
-    path = os.path.expanduser(name)
-    if os.path.isdir(path) or os.path.isabs(path) or path.startswith("."):
-        return os.path.realpath(path)
+    path = Path(name)
+    if path.is_absolute() or name.startswith((".", "~/")) or path.is_dir():
+        return str(path.expanduser().resolve())
     return name if "/" in name else f"sentence-transformers/{name}"
 
 
@@ -39,8 +45,10 @@ def prepared_folder(settings: Settings, task: Task, name: str, revision: str | N
     with FileLock(shelf / "lock"):
         if found := _follow(alias):
             return found
-        draft = shelf / "draft"
-        shutil.rmtree(draft, ignore_errors=True)
+        for abandoned in shelf.glob("draft-*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        # A new name each time: the converter of a killed process may still be writing.
+        draft = shelf / f"draft-{uuid.uuid4().hex}"
         draft.mkdir()
         try:
             _convert(task, name, _revision_to_convert(name, revision), variant, draft)
@@ -66,11 +74,12 @@ def _convert(task: Task, name: str, revision: str, variant: str, draft: Path) ->
     print(f"Preparing {name} (only once; it can take a few minutes)...", file=sys.stderr)
     result = subprocess.run(
         [sys.executable, "-P", "-m", "app.embedding.convert", task, name, revision, variant, draft],
-        env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "HF_HUB_DISABLE_TELEMETRY": "1"},
+        env={**os.environ, **_CONVERTER_ENVIRONMENT, "PYTHONPATH": os.pathsep.join(sys.path)},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
         errors="replace",
+        check=False,
     )
     if result.returncode:
         lines = result.stderr.strip().splitlines()
@@ -79,9 +88,9 @@ def _convert(task: Task, name: str, revision: str, variant: str, draft: Path) ->
 
 
 def _revision_to_convert(name: str, revision: str | None) -> str:
-    if not os.path.isabs(name):
+    if not Path(name).is_absolute():
         return revision or "main"
-    if not os.path.isdir(name):
+    if not Path(name).is_dir():
         raise SnipError("model_unavailable", f"There is no model folder at {name}.")
     parts = []
     for path in _model_files(name):
@@ -99,7 +108,7 @@ def _revision_to_convert(name: str, revision: str | None) -> str:
 
 def _folder_state(name: str) -> list[tuple[str, int, int]]:
     """Changes whenever a model folder does, without reading the weights. Empty for a hub id."""
-    files = _model_files(name) if os.path.isabs(name) else []
+    files = _model_files(name) if Path(name).is_absolute() else []
     return [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
 
 
