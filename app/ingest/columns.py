@@ -14,8 +14,8 @@ _DESTINATIONS = """destinationurl longurl originalurl targeturl destination long
     destinationlink originallink redirecturl redirectto fullurl zielurl"""
 _ALIASES = {
     "url": f"""{_DESTINATIONS} url href uri articleurl resolvedurl givenurl pageurl linkurl
-        bookmarkurl weburl websiteurl sourceurl target link hyperlink permalink website webaddress address
-        lien enlace adresse""",
+        bookmarkurl weburl websiteurl sourceurl target link hyperlink permalink website webaddress
+        address lien enlace adresse""",
     "code": """code shortcode keyword slug slashtag backhalf alias customalias shortkey key
         linkcode customslug""",
     "short_url": """customlink custombitlink custombitlinks customlinks shortlink shorturl bitlink
@@ -45,6 +45,7 @@ _LAST_RESORTS = {
 }
 # Of these fields, every matching column is read. Of the others, only the best.
 _SEVERAL = ("notes", "tags", "short_url")
+_NOT_A_LETTER = re.compile(r"[\W_]+")
 
 
 class Layout(NamedTuple):
@@ -54,13 +55,18 @@ class Layout(NamedTuple):
     pinboard: bool
 
 
-@lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", name[:200]).casefold())
+    return _NOT_A_LETTER.sub("", unicodedata.normalize("NFKD", name[:200]).casefold())
+
+
+def find_layout(names: tuple[str, ...], choices: ColumnChoices, url_column: str = "") -> Layout:
+    # The cache outlives the file, so a server must not keep huge names in it.
+    is_small = len(names) + sum(map(len, names)) < 10_000
+    return (_layout if is_small else _layout.__wrapped__)(names, choices, url_column)
 
 
 @lru_cache(maxsize=256)
-def find_layout(names: tuple[str, ...], choices: ColumnChoices, url_column: str = "") -> Layout:
+def _layout(names: tuple[str, ...], choices: ColumnChoices, url_column: str) -> Layout:
     free = {plain_name(name): name for name in reversed(names)}
     present = set(free)
     columns: dict[str, tuple[str, ...]] = {}

@@ -13,7 +13,7 @@ from app import limits
 _WHOLE = re.compile(r"([+-]?\d{1,30})(?:[.,]0{1,2})?")
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:")
 _BARE_ADDRESS = re.compile(r"(?://)?(?:[\w-]+(?:\.[\w-]+)+\.?|localhost)(?::\d+)?(?:[/?#]|$)")
-_SHORT_LINK = re.compile(r"(?i)(?:https?://([^/?#]+)|([^/?#]+\.[^/?#]+)(?=/))?/*([^?#]*)")
+_SHORT_LINK = re.compile(r"(?i)(?:https?://([^/?#]+)|([^/?#.]++\.[^/?#]++)(?=/))?/*([^?#]*)")
 WEB_ADDRESS = re.compile(r"\s*https?://", re.IGNORECASE)
 
 

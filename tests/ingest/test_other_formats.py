@@ -24,6 +24,7 @@ BOTH = {
     "wrapper with a url": json.dumps({"url": "https://me.example", "items": LINKS}),
     "keyed": json.dumps({"links": {"link_1": LINKS[0], "link_2": LINKS[1]}}),
     "collections": json.dumps({"collections": [{"name": "c", "links": LINKS}, {"links": []}]}),
+    "children before the url": json.dumps([{"children": [], **link} for link in LINKS]),
     "utf-16": json.dumps(LINKS).encode("utf-16"),
     "list": f"# mine\n{A}\n\n  example.com/b\n",
     "list with titles": f"{A} | One, two\n{B}\tThree",

@@ -145,6 +145,7 @@ REFUSED = {
     "xls": (b"\xd0\xcf\x11\xe0\xa1\xb1", "old"),
     "gzip bomb": (gzip.compress(b"\n" * 3_000_000), "unpacks to more"),
     "zip bomb": (archive("xl/workbook.xml", b" " * 3_000_000), "unpacks to more"),
+    "wide": ("url" + ",x" * 2000 + f"\n{A}", "2,000 columns"),
     "long line": (PLAIN + "x" * 200_000, "line 4 starts a record"),
 }
 

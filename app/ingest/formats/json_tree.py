@@ -125,13 +125,13 @@ class _Walker:
             else:
                 holds_links |= yield from self._object(depth + 1, member=keyed, keyed=listed)
         self._unclaimed = 0
-        if values.get("type") in _BROWSER_FOLDERS or holds_links:
+        if values.get("type") in _BROWSER_FOLDERS or (holds_links and depth == 0):
             return True
         record = _record(line, values)
-        if expected or (member and self._is_link(record.values)):
+        if (expected and not holds_links) or (member and self._is_link(record.values)):
             yield record
             return True
-        return False
+        return holds_links
 
     def _may_hold_links(self, key: str, before: dict[str, Any], expected: bool, depth: int) -> bool:
         name = plain_name(key)

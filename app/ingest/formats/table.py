@@ -8,7 +8,7 @@ from typing import NamedTuple
 from app.errors import SnipError
 from app.export.cells import from_cell
 from app.ingest.columns import find_layout, has_url, no_url_column
-from app.ingest.limits import ROWS_ABOVE_HEADER
+from app.ingest.limits import COLUMNS, ROWS_ABOVE_HEADER
 from app.ingest.records import ColumnChoices, Record, Records, Skipped, unreadable
 
 _URL = re.compile(r"\s*(?:https?://|www\.)\S+\s*$", re.IGNORECASE)
@@ -68,7 +68,7 @@ def _header_by_content(rows: Sequence[list[str]], choices: ColumnChoices) -> Hea
 
 def _name_columns(cells: list[str]) -> tuple[str, ...]:
     names: dict[str, None] = {}
-    for number, cell in enumerate(cells, 1):
+    for number, cell in enumerate(cells[:COLUMNS], 1):
         name = cell.strip() or f"column {number}"
         while name in names:
             name = f"{name} ({number})"
@@ -96,6 +96,8 @@ def read_table(
     header = find_header([row.cells for row in top], choices)
     if header is None:
         raise missing_header([row.cells for row in top])
+    if header.position >= 0 and any(top[header.position].cells[COLUMNS:]):
+        raise unreadable(f"has more than {COLUMNS:,} columns")
     for row in top[: max(header.position, 0)]:
         yield Skipped(row.line, "above the header", " ".join(row.cells).strip())
     header_cells = top[header.position].cells if header.position >= 0 else None

@@ -9,7 +9,7 @@ from app.ingest.values import WEB_ADDRESS, is_address
 
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+")
 _MARKDOWN = re.compile(r"\[(?P<title>[^\]]*)\]\((?P<url>\S+)\)(?:[\s:–—-]+(?P<notes>.*))?")
-_PLAIN = re.compile(r"[<\"]?(?P<url>\S+?)[>\"]?(?:\s+(?:[|–—-]\s+)?(?P<title>[^\t]*))?")
+_PLAIN = re.compile(r"[<\"]?(?P<url>\S+?)[>\"]?(?:\s++(?:[|–—-]\s++)?(?P<title>[^\t]*))?")
 _REMARKS = ("#", "```")
 
 
