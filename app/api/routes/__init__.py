@@ -1,0 +1,1 @@
+"""The routes. Each is thin, over the functions that the commands use too."""

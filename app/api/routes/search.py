@@ -1,0 +1,76 @@
+"""Searching."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from app.api.callers import NamedOwner, caller_of
+from app.api.responses import json_response
+from app.search import engine
+from app.search.answer import Answer, Facets, Suggestions
+from app.search.facets import owner_facets
+from app.search.request import Filters, SearchOptions, SearchRequest, SimilarRequest, SuggestRequest
+from app.search.similar import similar
+from app.search.suggest import suggest
+
+router = APIRouter(tags=["search"])
+
+
+class SearchQuery(SearchOptions):
+    owner_id: NamedOwner = None
+
+
+class SearchBody(SearchRequest):
+    owner_id: NamedOwner = None
+
+
+class SimilarQuery(SimilarRequest):
+    owner_id: NamedOwner = None
+
+
+class SuggestQuery(SuggestRequest):
+    owner_id: NamedOwner = None
+
+
+class FacetsQuery(Filters):
+    owner_id: NamedOwner = None
+
+
+def _search(request: Request, options: SearchOptions, *named: NamedOwner) -> Response:
+    caller = caller_of(request)
+    return json_response(engine.search(caller.snip, caller.owner(*named), options, caller.locked))
+
+
+@router.get("/search", response_model=Answer)
+def search(request: Request, query: Annotated[SearchQuery, Query()]) -> Response:
+    """Finds links by their words and their meaning."""
+    return _search(request, query, query.owner_id)
+
+
+@router.post("/search", response_model=Answer)
+def search_by_body(request: Request, body: SearchBody, owner_id: NamedOwner = None) -> Response:
+    """The same search with its options in the body, which may bring the query's own vector."""
+    return _search(request, body, body.owner_id, owner_id)
+
+
+@router.get("/similar", response_model=Answer)
+def similar_links(request: Request, query: Annotated[SimilarQuery, Query()]) -> Response:
+    """Finds the links nearest in meaning to a given one."""
+    caller = caller_of(request)
+    return json_response(similar(caller.snip, caller.owner(query.owner_id), query, caller.locked))
+
+
+@router.get("/suggest")
+def suggestions(request: Request, query: Annotated[SuggestQuery, Query()]) -> Suggestions:
+    """Completes the last word of a query from the owner's own words."""
+    caller = caller_of(request)
+    return Suggestions(
+        suggestions=suggest(caller.snip, caller.owner(query.owner_id), query, caller.locked)
+    )
+
+
+@router.get("/facets")
+def facets(request: Request, query: Annotated[FacetsQuery, Query()]) -> Facets:
+    """Counts the commonest tags and domains among the links that pass the filters."""
+    caller = caller_of(request)
+    return owner_facets(caller.snip, caller.owner(query.owner_id), [query, *caller.locked])

@@ -1,0 +1,74 @@
+"""Prints a search's answer for a person, or as plain lines for a pipe."""
+
+import sys
+
+import click
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from app.cli.shared import printable, say
+from app.search.answer import Answer, Highlights, Hit, Spans
+
+_EXCERPT = 200
+
+
+def _marked(text: str, spans: Spans, style: str = "") -> Text:
+    marked = Text(printable(text), style)
+    for start, end in spans:
+        marked.stylize("bold yellow not dim", start, end)
+    return marked
+
+
+def _short_link(hit: Hit) -> str:
+    return f"{hit.domain}/{hit.code}" if hit.domain else hit.code
+
+
+def _reasons(hit: Hit) -> str:
+    if not (why := hit.explain):
+        return ""
+    parts = {"keyword": why.keyword, "vector": why.vector, "all words": why.all_words}
+    ranks = [f"{name} #{part.rank} (+{part.share:.4f})" for name, part in parts.items() if part]
+    return ", ".join(["exact match"] * why.exact + ranks)
+
+
+def _details(hit: Hit) -> Text:
+    found = hit.highlights or Highlights()
+    lines = [_marked(hit.title, found.title), _marked(hit.url, found.url, "blue")]
+    for passage in hit.passages:
+        start = max(0, passage.highlights[0][0] - _EXCERPT // 4) if passage.highlights else 0
+        start *= len(passage.text) > _EXCERPT
+        excerpt = _marked(passage.text, passage.highlights, "dim")[start : start + _EXCERPT]
+        lines.append(
+            Text("…" * (start > 0)) + excerpt + "…" * (start + _EXCERPT < len(passage.text))
+        )
+    lines.append(Text(_reasons(hit), "italic"))
+    return Text("\n").join(line for line in lines if line)
+
+
+def print_answer(answer: Answer, offset: int = 0) -> None:
+    if answer.corrected_query:
+        say(f"Showing results for: {printable(answer.corrected_query)}")
+    if not sys.stdout.isatty():
+        for hit in answer.hits:
+            cells = [_short_link(hit), hit.title, hit.url, *filter(None, [_reasons(hit)])]
+            click.echo("\t".join(map(printable, cells)))
+    elif answer.hits:
+        table = Table(box=None, pad_edge=False, padding=(0, 1, 1, 1), header_style="dim")
+        table.add_column("#", justify="right", style="dim")
+        table.add_column("Code", style="cyan", overflow="fold", max_width=28)
+        table.add_column("Link", overflow="fold")
+        for place, hit in enumerate(answer.hits, offset + 1):
+            table.add_row(str(place), Text(printable(_short_link(hit))), _details(hit))
+        console = Console()
+        Console(color_system=None if console.no_color else "auto").print(table)
+    notes = {
+        answer.message: answer.message,
+        "Some links are still waiting for their vectors: `snip embed`.": answer.vectors_pending,
+        "A model failed, so its step was left out.": answer.degraded,
+    }
+    for note in (note for note, applies in notes.items() if note and applies):
+        say(note)
+    if answer.explain:
+        times = ", ".join(f"{step} {ms:.1f}" for step, ms in answer.explain.timings_ms.items())
+        say(f"Vector plan: {answer.explain.vector_plan}. Milliseconds: {times}.")

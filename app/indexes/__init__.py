@@ -1,0 +1,1 @@
+"""Large owners' own vector indexes."""

@@ -1,0 +1,67 @@
+"""What the keyword index holds for one link."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from app.text.analyser import Kind, analyse_chunk, chunks_of
+
+# A link's label is its short fields. A word there counts as often as its field weighs.
+LABEL_WEIGHTS = {"code": 4, "title": 4, "tags": 3, "url": 2}
+
+# A tsvector that cannot hold every position, or even every term, says so.
+NO_POSITIONS = "!no-positions"
+NO_TERMS = "!no-terms"
+_LAST_POSITION = 16_383
+_POSITIONS_A_TERM = 255
+_TERM_BYTES = 900_000
+
+Field = tuple[str, str]  # a field's name and text; each tag is a field of its own
+
+
+class Document(NamedTuple):
+    label: dict[str, int]
+    notes: dict[str, int]
+    label_length: int
+    notes_length: int
+    tsvector: str
+
+
+def quote(term: str) -> str:
+    """A term as a tsvector or tsquery literal."""
+    return "'" + term.replace("\\", "\\\\").replace("'", "''") + "'"
+
+
+def _tsvector(sequence: list[str | None], terms: set[str]) -> str:
+    fits = len(sequence) <= _POSITIONS_A_TERM or (
+        len(sequence) <= _LAST_POSITION and max(Counter(sequence).values()) <= _POSITIONS_A_TERM
+    )
+    if len(terms) > 500 and sum(len(term.encode()) + 8 for term in terms) > _TERM_BYTES:
+        return f"{quote(NO_POSITIONS)} {quote(NO_TERMS)}"
+    if not fits:
+        return " ".join(map(quote, [NO_POSITIONS, *terms]))
+    placed = [f"{quote(term)}:{position}" for position, term in enumerate(sequence, 1) if term]
+    return " ".join([*placed, *map(quote, terms.difference(sequence))])
+
+
+def analyse_link(fields: Sequence[Field], exact_terms: Iterable[str], language: str) -> Document:
+    label = dict.fromkeys(exact_terms, 0)
+    notes: dict[str, int] = {}
+    label_length = notes_length = 0
+    sequence: list[str | None] = []
+    for name, text in fields:
+        counts, weight = (notes, 1) if name == "notes" else (label, LABEL_WEIGHTS[name])
+        is_url, before = name == "url", len(sequence)
+        for chunk in (chunk for chunk, _ in chunks_of(text, True)) if is_url else text.split():
+            for term, kind, _, _, _ in analyse_chunk(chunk, language, is_url):
+                counts[term] = counts.get(term, 0) + weight
+                if kind is Kind.WORD:
+                    sequence.append(term)
+        if counts is notes:
+            notes_length += len(sequence) - before
+        else:
+            label_length += weight * (len(sequence) - before)
+        sequence.append(None)  # a gap, so that no phrase spans two fields
+    return Document(
+        label, notes, label_length, notes_length, _tsvector(sequence, label.keys() | notes.keys())
+    )

@@ -1,0 +1,133 @@
+"""Dresses ranked links as hits: best passages, highlights and explanations."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.links.row import LinkRow
+from app.search.answer import Hit, Spans
+from app.search.ranking import Ranked
+from app.search.request import Page
+from app.text.analyser import analyse_chunk, chunks_of
+from app.text.passages import Span, split_notes
+
+Similarities = NDArray[np.float32]  # of one link's passages
+
+
+@dataclass
+class Highlighter:
+    terms: Collection[str]
+    language: str
+
+    def find(self, text: str, is_url: bool = False) -> list[tuple[int, int, str]]:
+        terms, language = self.terms, self.language
+        if not terms:
+            return []
+        return [
+            (offset + token.start, offset + token.end, token.term)
+            for chunk, offset in chunks_of(text, is_url)
+            for token in analyse_chunk(chunk, language, is_url)
+            if token.term in terms
+        ]
+
+    def spans(self, text: str, is_url: bool = False) -> Spans:
+        merged: Spans = []
+        for start, end, _ in sorted(self.find(text, is_url)):
+            if merged and start <= merged[-1][1]:
+                merged[-1] = merged[-1][0], max(end, merged[-1][1])
+            else:
+                merged.append((start, end))
+        return merged
+
+    def passage(self, notes: str, span: Span) -> dict[str, Any]:
+        text = notes[span[0] : span[1]]
+        return {"text": text, "start": span[0], "end": span[1], "highlights": self.spans(text)}
+
+
+def best_passages(
+    notes: str, highlighter: Highlighter, similarities: Similarities | None
+) -> list[Span]:
+    """Best first, by meaning and by the query's words; a word that few passages hold says most."""
+    spans = split_notes(notes) if notes.strip() else []
+    if len(spans) < 2:
+        return spans
+    held = [{term for _, _, term in highlighter.find(notes[start:end])} for start, end in spans]
+    rarity = {
+        term: np.log1p(len(spans) / sum(term in terms for terms in held))
+        for term in set().union(*held)
+    }
+    scores = np.array([sum(rarity[term] for term in terms) for terms in held]) / (
+        sum(rarity.values()) or 1
+    )
+    if similarities is not None and len(similarities) == len(spans):
+        scores = 0.3 * scores + similarities
+    return [spans[number] for number in np.argsort(-scores, kind="stable")]
+
+
+def _parts(ranked: Ranked, k: float) -> dict[str, Any]:
+    link, tier = ranked.link, ranked.tier
+    scores = {"keyword": tier.keyword.get(link), "vector": tier.similarity(link), "all_words": None}
+    parts: dict[str, Any] = dict.fromkeys(scores)
+    for name, links in tier.lists.items():
+        if link in links:
+            rank, weight = links.index(link) + 1, tier.weights.get(name, 1)
+            parts[name] = {
+                "rank": rank,
+                "score": scores[name],
+                "weight": weight,
+                "share": weight / (k + rank),
+            }
+    return parts
+
+
+@dataclass
+class HitMaker:
+    page: Page
+    highlighter: Highlighter
+    similarities: Mapping[int, Similarities]  # for links with several passages
+
+    def passages(self, row: LinkRow) -> list[Span]:
+        return best_passages(row.notes, self.highlighter, self.similarities.get(row.id))
+
+    def hit(self, row: LinkRow, score: float, explanation: dict[str, Any] | None = None) -> Hit:
+        wanted, spans = self.page.fields, self.highlighter.spans
+        values = row._asdict()
+        if wanted is None or "passages" in wanted or "highlights" in wanted:
+            best = self.passages(row)[: max(self.page.passages, 1)]
+            passages = [self.highlighter.passage(row.notes, span) for span in best]
+            values["passages"] = passages[: self.page.passages]
+            values["highlights"] = {
+                "code": spans(row.code),
+                "title": spans(row.title),
+                "url": spans(row.url, True),
+                "notes": sorted(
+                    (p["start"] + a, p["start"] + b) for p in passages for a, b in p["highlights"]
+                ),
+                "tags": [spans(tag) for tag in row.tags],
+            }
+        if wanted is not None:
+            values = {name: values[name] for name in ("code", *wanted)}
+        values["score"] = score
+        if explanation:
+            values["explain"] = explanation
+        return Hit.model_validate(values)
+
+    def explanation(
+        self, row: LinkRow, ranked: Ranked, k: float, matched_words: Sequence[str]
+    ) -> dict[str, Any]:
+        by_meaning = best_passages(row.notes, Highlighter((), ""), self.similarities.get(row.id))
+        similarity = ranked.tier.similarity(row.id)
+        has_closest = by_meaning and similarity is not None
+        return _parts(ranked, k) | {
+            "exact": ranked.exact,
+            "matched_words": matched_words,
+            "coverage": ranked.tier.coverage.get(row.id, 0),
+            "similarity": similarity,
+            "closest_passage": self.highlighter.passage(row.notes, by_meaning[0])
+            if has_closest
+            else None,
+            "rerank_score": ranked.rerank_score,
+        }

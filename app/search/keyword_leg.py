@@ -1,0 +1,177 @@
+"""The keyword leg: finds the query's words among the owner's, and ranks links by BM25."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.keywords import bm25
+from app.keywords.bm25 import Matches, Statistics
+from app.search import spelling
+from app.search.exact_match import exact_terms
+from app.search.query import Query, Term, content_words, terms_of
+from app.search.vocabulary import Vocabulary
+from app.text.analyser import PIECE_MARK, Kind, Token, is_unspaced
+
+_PIECE_WEIGHT = 0.5
+_COMPLETION_WEIGHT = 0.7
+_SHORTEST_PREFIX = 3
+_MOST_COMPLETIONS = 12
+_MOST_CORRECTIONS = 4
+
+
+class _Found(NamedTuple):
+    matches: Matches
+    words: range
+    portion: float  # of those words that a match accounts for
+
+
+class KeywordLeg:
+    def __init__(self, vocabulary: Vocabulary, query: Query, *, correct: bool) -> None:
+        self._vocabulary = vocabulary
+        owner = vocabulary.owner
+        self._statistics = Statistics(owner.links, owner.label_length, owner.notes_length)
+        self.text = query.text
+        self._read_terms()
+        self._completed, self._completions = self._complete() if query.unfinished else (None, [])
+        self.corrections: dict[str, str] = {}
+        # What names a link is never a mistake.
+        if correct and not any(map(vocabulary.has, exact_terms(self.text))):
+            self.corrections = dict(self._corrections(query))
+        if self.corrections:
+            self.text = self.corrected(self.text)
+            self._read_terms()
+        self.highlighted: set[str] = set()
+        self._found: list[_Found] = []
+        self._score()
+        self._weights = self._word_weights()
+
+    def _read_terms(self) -> None:
+        language = self._vocabulary.owner.language
+        self.words, terms = terms_of(self.text, language)
+        self._content = content_words(self.words, self.text, language)
+        self._terms = [t for t in terms if t.token.kind is Kind.JOINED or self._content[t.words[0]]]
+        words = [term.token.term for term in self._terms if term.token.kind is Kind.WORD]
+        pieces = [PIECE_MARK + word for word in words]
+        self._vocabulary.load(
+            [*(term.token.term for term in self._terms), *pieces, *exact_terms(self.text)]
+        )
+
+    def _unknown(self) -> list[Term]:
+        """The words that no link holds, alone or joined to a neighbour."""
+        known = [term for term in self._terms if self._vocabulary.has(term.token.term)]
+        covered = {word for term in known for word in term.words}
+        return [t for t in self._terms if t.token.kind is Kind.WORD and t.words[0] not in covered]
+
+    def _complete(self) -> tuple[str | None, list[str]]:
+        """Takes an unknown last word, or last code, as the start of longer ones."""
+        start = self.text.rfind(" ") + 1
+        lasts = [
+            t.token for t in self._terms if t.token.end == len(self.text) and t.token.start >= start
+        ]
+        for token in sorted(lasts, key=lambda token: token.start):
+            if self._vocabulary.has(token.term) or is_unspaced(token.term):
+                break
+            if len(token.spelling) >= _SHORTEST_PREFIX and (
+                completions := self._vocabulary.completions(token.spelling, _MOST_COMPLETIONS)
+            ):
+                return token.term, completions
+        return None, []
+
+    def _is_plain_word(self, token: Token) -> bool:
+        """Not part of a code, an identifier or an address."""
+        before = self.text[self.text.rfind(" ", 0, token.start) + 1 : token.start]
+        after = self.text[token.end :].partition(" ")[0].removesuffix("'s")
+        return token.spelling.isalpha() and not any(c.isalnum() for c in before + after)
+
+    def _corrections(self, query: Query) -> Iterator[tuple[str, str]]:
+        text = self.text
+        for token, _, pieces in self._unknown()[:_MOST_CORRECTIONS]:
+            typed = text[token.start : token.end]
+            if token.term == self._completed or pieces or not self._is_plain_word(token):
+                continue
+            is_acronym = typed.isupper() and " " in text and not text.isupper()
+            if is_acronym or any(typed in phrase for phrase in query.phrases):
+                continue
+            if better := spelling.correction(token.spelling, self._vocabulary):
+                yield typed, better
+
+    def corrected(self, text: str) -> str:
+        mistakes = "|".join(map(re.escape, self.corrections))
+        return re.sub(rf"(?<![\w-])(?:{mistakes})(?![\w-])", lambda m: self.corrections[m[0]], text)
+
+    def _add(self, forms: dict[str, float], words: range, portion: float = 1) -> None:
+        entries = {term: self._vocabulary.entries(term) for term in forms}
+        if held := [
+            (entries[term], weight) for term, weight in forms.items() if len(entries[term])
+        ]:
+            self.highlighted.update(forms)
+            self._found.append(_Found(bm25.score_word(held, self._statistics), words, portion))
+
+    def _score(self) -> None:
+        seen = set()
+        for token, words, pieces in self._terms:
+            if token.term in seen:  # a repeated word counts once
+                if token.kind is Kind.WORD:
+                    self._content[words[0]] = False
+                continue
+            seen.add(token.term)
+            forms = {token.term: 1.0}
+            if token.kind is Kind.WORD:
+                forms[PIECE_MARK + token.term] = _PIECE_WEIGHT
+            if token.term == self._completed:
+                forms = dict.fromkeys(self._completions, _COMPLETION_WEIGHT) | forms
+            self._add(forms, words)
+            # "parseIsoWeek" is three words only if no link has it as one.
+            if len(pieces) > 1 and not self._vocabulary.has(token.term):
+                for piece in pieces:
+                    forms = {piece.term.removeprefix(PIECE_MARK): 1.0, piece.term: 1.0}
+                    self._vocabulary.load(forms)
+                    self._add(forms, words, 1 / len(pieces))
+
+    def _word_weights(self) -> NDArray[np.float64]:
+        """Each word's share of the query: the rarer, the larger."""
+        holders = [0] * len(self.words)
+        for found in self._found:
+            for word in found.words:
+                holders[word] = max(holders[word], len(found.matches.links))
+        weights = (
+            np.array([bm25.idf(max(n, 1), self._statistics.links) for n in holders]) * self._content
+        )
+        return np.asarray(weights / (weights.sum() or 1))
+
+    def best(self, depth: int) -> dict[int, float]:
+        """Links and their scores, best first."""
+        best = bm25.best_links(
+            [found.matches for found in self._found], depth, self._vocabulary.scope
+        )
+        return dict(zip(best.links.tolist(), best.scores.tolist(), strict=True))
+
+    def _held(self, link_ids: Sequence[int]) -> NDArray[np.float64]:
+        """For each word and link, how much of the word the link holds: 0 to 1."""
+        ids = np.array(link_ids, np.int32)
+        held = np.zeros((len(self.words), len(ids)))
+        for (links, _), words, portion in self._found:
+            is_there = links.take(links.searchsorted(ids), mode="clip") == ids
+            held[words.start : words.stop] += is_there * portion
+        return np.minimum(held, 1)
+
+    def coverage(self, link_ids: Sequence[int]) -> dict[int, float]:
+        """How much of the query's weight each link's words account for."""
+        return dict(
+            zip(link_ids, (self._weights @ self._held(link_ids)).round(6).tolist(), strict=True)
+        )
+
+    def matched_words(self, link_id: int) -> list[str]:
+        held = self._held([link_id])[:, 0] * self._weights
+        return [word.spelling for word, share in zip(self.words, held, strict=True) if share]
+
+    def is_gibberish(self) -> bool:
+        """No word is the owner's, and none is in the dictionary."""
+        language = self._vocabulary.owner.language
+        words = [word.spelling for word in self.words]
+        return not self._found and all(
+            w.isascii() and not spelling.is_real_word(w, language) for w in words
+        )

@@ -1,0 +1,123 @@
+"""Parses what people type. Pure: no database and no model."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from app.text.analyser import Kind, Token, analyse, is_unspaced
+from app.text.folding import stem
+from app.text.stop_words import stop_words
+
+# A quote opens only where a word could start, so the inch mark in 15" does not. A hyphen excludes
+# only when a word follows at once, and not in a quantity such as -20%.
+_OPERATOR = re.compile(
+    r"""(?<!\S)(?:
+        (?P<minus>-)?["“„«](?P<phrase>[^"“”„«»]+)["”“»](?!\w)
+      | -(?!\d{1,3}(?:[.,]\d+)?(?:[%°]\S*|[^\W\d]{1,2})?(?!\S))(?P<word>\.?[^\W_]\S*)
+    )""",
+    re.VERBOSE,
+)
+_ADDRESS = re.compile(
+    r"(?:https?://)?([\w-]+(?:\.[\w-]+)+(?::\d+)?)(?:/([^?#]*))?(?:[?#].*)?", re.IGNORECASE
+)
+_MOST_JOINED_WORDS = 4
+
+
+class Query(NamedTuple):
+    text: str  # what to look for: no quotation marks, and nothing that is excluded
+    phrases: list[str]
+    exclusions: list[str]
+    unfinished: bool  # the last word may still be being typed
+
+
+class Address(NamedTuple):
+    """A query that reads as a URL, and so perhaps as a short link."""
+
+    domain: str
+    code: str
+
+
+class Term(NamedTuple):
+    """Something to look up: a word, or several words joined."""
+
+    token: Token
+    words: range  # which of the query's words it stands for
+    pieces: tuple[Token, ...] = ()
+
+
+def parse(text: str, *, operators: bool = True) -> Query:
+    phrases: list[str] = []
+    exclusions: list[str] = []
+
+    def take(match: re.Match[str]) -> str:
+        if match["word"] or match["minus"]:
+            exclusions.append(match["word"] or match["phrase"])
+            return ""
+        phrases.append(match["phrase"])
+        return match["phrase"]
+
+    # Alone, "-x7Kp" can only be a code.
+    is_lone = text.lstrip().startswith("-") and len(text.split()) == 1
+    wanted = " ".join((_OPERATOR.sub(take, text) if operators and not is_lone else text).split())
+    last = text.rsplit(maxsplit=1)[-1:]
+    unfinished = text[-1:].isalnum() and wanted.endswith(last[0])
+    return Query(wanted, phrases, exclusions, unfinished)
+
+
+def address_in(text: str) -> Address | None:
+    match = None if " " in text else _ADDRESS.fullmatch(text)
+    if match is None:
+        return None
+    return Address(match[1].lower(), unquote(match[2] or "").strip("/"))
+
+
+def _typed_apart(words: list[Token], text: str, language: str) -> Iterator[Term]:
+    """Neighbours as one word: "web site" may be "website", and "spr 2026 de" a code."""
+    stop = stop_words(language)
+    for first in range(len(words)):
+        for last in range(first + 1, min(first + _MOST_JOINED_WORDS, len(words))):
+            run = words[first : last + 1]
+            if is_unspaced(run[0].term) or is_unspaced(run[-1].term):
+                break
+            joined = "".join(word.spelling for word in run)
+            is_prose = joined.isalpha() and (len(run) > 3 or any(w.spelling in stop for w in run))
+            # Two numbers side by side are not one number.
+            if not is_prose and not joined.isdigit() and " " in text[run[0].start : run[-1].end]:
+                token = Token(
+                    stem(joined, language), Kind.JOINED, run[0].start, run[-1].end, joined
+                )
+                yield Term(token, range(first, last + 1))
+
+
+def terms_of(text: str, language: str) -> tuple[list[Token], list[Term]]:
+    """The words of a query, and the terms to look up for them."""
+    tokens = list(analyse(text, language))
+    words = [token for token in tokens if token.kind is Kind.WORD]
+    terms: list[Term] = []
+    seen = 0  # a joined token or a piece follows the words that it belongs to
+    for token in tokens:
+        if token.kind is Kind.WORD:
+            terms.append(Term(token, range(seen, seen := seen + 1)))
+        elif token.kind is Kind.PIECE:
+            terms[-1] = terms[-1]._replace(pieces=(*terms[-1].pieces, token))
+        elif inside := [
+            i for i in range(seen) if token.start <= words[i].start and words[i].end <= token.end
+        ]:
+            terms.append(Term(token, range(inside[0], inside[-1] + 1)))
+    return words, [*terms, *_typed_apart(words, text, language)]
+
+
+def content_words(words: list[Token], text: str, language: str) -> list[bool]:
+    """Which words carry the query. A stop word does if it is an acronym, or all there is."""
+    stop = stop_words(language)
+    content = [
+        word.spelling not in stop
+        or (
+            word.end - word.start > 1
+            and text[word.start : word.end].isupper()
+            and not text.isupper()
+        )
+        for word in words
+    ]
+    return content if any(content) else [True] * len(words)

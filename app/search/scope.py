@@ -1,0 +1,106 @@
+"""Turns filters, phrases and exclusions into one set of link ids, which binds both legs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.database.connection import Connection, owner_sql
+from app.database.masks import Mask
+from app.keywords.document import NO_POSITIONS, NO_TERMS, quote
+from app.keywords.postings import NO_ENTRIES, read_postings
+from app.links.reading import links_by_id
+from app.links.row import LinkRow
+from app.owners.owner import Owner
+from app.search.request import Filters
+from app.text.analyser import words_of
+from app.text.exact import domain_term, tag_term
+
+_PACKED_IDS = "coalesce(string_agg(int4send(id), '') {}, '')"
+_LONG_LINKS_AT_ONCE = 20
+
+
+def mask_of(owner: Owner, link_ids: NDArray[np.integer]) -> Mask:
+    mask = np.zeros(owner.next_link_id, bool)
+    mask[link_ids[link_ids < len(mask)]] = True
+    return mask
+
+
+def holding_any(conn: Connection, owner: Owner, terms: Iterable[str]) -> Mask:
+    postings = read_postings(conn, owner.id, set(terms)).values()
+    return mask_of(owner, np.concatenate([entries["link"] for entries in (NO_ENTRIES, *postings)]))
+
+
+def _has_phrase(row: LinkRow, words: list[str], language: str) -> bool:
+    phrase = f" {' '.join(words)} "
+    fields = (words_of(text, language, name == "url") for name, text in row.fields())
+    return any(phrase in f" {' '.join(field)} " for field in fields)
+
+
+def _holding_phrase(conn: Connection, owner: Owner, words: list[str]) -> Mask:
+    if len(words) == 1:
+        return holding_any(conn, owner, words)
+    in_order, in_any_order = " <-> ".join(map(quote, words)), " & ".join(map(quote, words))
+    unplaced = f"{quote(NO_POSITIONS)} & ({in_any_order} | {quote(NO_TERMS)})"
+    conn.execute("SET LOCAL enable_bitmapscan = on; SET LOCAL enable_indexscan = off")
+    sure, unsure = conn.execute(
+        f"""SELECT {_PACKED_IDS.format("FILTER (WHERE words @@ %(placed)s::tsquery)")},
+                   {_PACKED_IDS.format("FILTER (WHERE words @@ %(unplaced)s::tsquery)")}
+            FROM snip.links WHERE {owner_sql(owner.id)}::bigint AND words @@ %(either)s::tsquery""",
+        {"placed": in_order, "unplaced": unplaced, "either": f"({in_order}) | ({unplaced})"},
+        binary=True,
+    ).fetchall()[0]
+    conn.execute("SET LOCAL enable_bitmapscan = off; SET LOCAL enable_indexscan = on")
+    mask = mask_of(owner, np.frombuffer(sure, ">i4"))
+    # A tsvector cannot hold every position of long notes, so those are checked against the text.
+    long_links = np.frombuffer(unsure, ">i4").tolist()
+    for start in range(0, len(long_links), _LONG_LINKS_AT_ONCE):
+        for row in links_by_id(
+            conn, owner.id, long_links[start : start + _LONG_LINKS_AT_ONCE]
+        ).values():
+            mask[row.id : row.id + 1] = _has_phrase(row, words, owner.language)
+    return mask
+
+
+def _filter_masks(conn: Connection, owner: Owner, filters: Filters) -> Iterator[Mask]:
+    for tag in filters.tags:
+        yield holding_any(conn, owner, [tag_term(tag)])
+    if filters.tags_any:
+        yield holding_any(conn, owner, map(tag_term, filters.tags_any))
+    if filters.tags_none:
+        yield ~holding_any(conn, owner, map(tag_term, filters.tags_none))
+    if filters.domain is not None:
+        yield holding_any(conn, owner, [domain_term(filters.domain)])
+    if filters.created_after or filters.created_before:
+        [(ids,)] = conn.execute(
+            f"SELECT {_PACKED_IDS.format('')} FROM snip.links WHERE {owner_sql(owner.id)}"
+            " AND created_at >= %s::timestamptz AND created_at < %s::timestamptz",
+            [filters.created_after or "-infinity", filters.created_before or "infinity"],
+            binary=True,
+        )
+        yield mask_of(owner, np.frombuffer(ids, ">i4"))
+
+
+def read_scope(
+    conn: Connection,
+    owner: Owner,
+    filters: Iterable[Filters],
+    phrases: Sequence[str] = (),
+    exclusions: Sequence[str] = (),
+) -> Mask | None:
+    """The links that pass everything, or None if nothing restricts them."""
+
+    def masks() -> Iterator[Mask]:
+        for each in filters:
+            yield from _filter_masks(conn, owner, each)
+        for texts, wanted in (phrases, True), (exclusions, False):
+            for text in dict.fromkeys(texts):
+                if words := words_of(text, owner.language):
+                    yield _holding_phrase(conn, owner, words) == wanted
+
+    scope = None
+    for mask in masks():
+        scope = mask if scope is None else scope & mask
+        if not scope.any():
+            break
+    return scope

@@ -1,0 +1,69 @@
+"""Corrects typing mistakes from an owner's own words."""
+
+import string
+from functools import cache
+
+from rapidfuzz.distance import OSA
+from spellchecker import SpellChecker
+
+from app.search.vocabulary import Vocabulary
+from app.text.folding import fold, stem
+
+SHORTEST_CORRECTED = 5
+_TWO_MISTAKES_FROM = 9
+_LONGEST_CORRECTED = 30
+_CANDIDATES = 8
+
+_ALPHABETS = string.ascii_lowercase, "абвгдежзийклмнопрстуфхцчшщъыьэюя", "αβγδεζηθικλμνξοπρστυφχψω"
+_DICTIONARIES = {
+    "english": "en", "german": "de", "spanish": "es", "french": "fr", "portuguese": "pt",
+    "italian": "it", "dutch": "nl", "russian": "ru", "arabic": "ar", "basque": "eu",
+}  # fmt: skip
+
+
+@cache
+def dictionary(language: str) -> frozenset[str]:
+    words = SpellChecker(language=_DICTIONARIES.get(language, "en")).word_frequency.dictionary
+    return frozenset(map(fold, words))
+
+
+def is_real_word(folded: str, language: str) -> bool:
+    """A real word is no mistake: "sneakers" must not become "speakers"."""
+    return folded in dictionary(language)
+
+
+def _one_mistake_away(word: str) -> set[str]:
+    letters = next((a for a in _ALPHABETS if word[0] in a), word)
+    found = set()
+    for cut in range(len(word) + 1):
+        left, right = word[:cut], word[cut:]
+        found |= {left + right[1:], left + right[1:2] + right[:1] + right[2:]}
+        found.update(left + letter + rest for letter in letters for rest in (right, right[1:]))
+    return found
+
+
+def correction(word: str, vocabulary: Vocabulary) -> str | None:
+    """The owner's word that the unknown, folded `word` was most likely meant to be."""
+    language = vocabulary.owner.language
+    if not SHORTEST_CORRECTED <= len(word) <= _LONGEST_CORRECTED or is_real_word(word, language):
+        return None
+    # Probing the index for each neighbour costs the same however many words the owner has.
+    neighbours = {neighbour: stem(neighbour, language) for neighbour in _one_mistake_away(word)}
+    terms = vocabulary.most_used(set(neighbours.values()), _CANDIDATES)
+    mistakes = 1
+    if not terms and len(word) >= _TWO_MISTAKES_FROM:
+        mistakes = 2
+        near = (t for t in vocabulary.starting(word[:3], 500) if len(t) > 4 and t.isalpha())
+        terms = vocabulary.most_used(
+            [t for t in near if OSA.distance(t, word[: len(t)]) <= 2], _CANDIDATES
+        )
+    spellings = vocabulary.spellings(terms)
+    options = []
+    for rank, term in enumerate(terms):
+        inflected = [
+            n for n, its in neighbours.items() if its == term and is_real_word(n, language)
+        ]
+        for is_unseen, words in enumerate((spellings[term], inflected)):
+            options += [(OSA.distance(word, fold(w)), rank, is_unseen, w.lower()) for w in words]
+    best = min(options, default=None)
+    return best[-1] if best and best[0] <= mistakes else None
