@@ -33,6 +33,8 @@ def pytest_configure():
 
 
 def docker_answers():
+    if not os.environ.get("DOCKER_HOST") and not Path("/var/run/docker.sock").exists():
+        return False
     import docker
 
     try:

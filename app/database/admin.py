@@ -19,7 +19,7 @@ def parse_url(url: str) -> dict[str, Any]:
     except (psycopg.ProgrammingError, UnicodeError):
         parameters = {}
     host, port = (str(parameters.get(name, "")) for name in ("host", "port"))
-    # A bare "@" or "/" in a password spills the rest of it into the host, port or database.
+    # A bare "@" or "/" in a password spills the rest of it into the host or the port.
     spilt = "@" in host[1:] and not host.startswith("/")
     if not parameters or spilt or port.strip("0123456789,"):
         raise SnipError(

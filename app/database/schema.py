@@ -39,11 +39,11 @@ def current_revision(connection: psycopg.Connection[Any]) -> str | None:
     return found[0][0] if found else None
 
 
-def stored_links(connection: psycopg.Connection[Any]) -> int:
-    with explained("count the links"):
-        if not _has_table(connection, "links"):
+def count_rows(connection: psycopg.Connection[Any], table: str) -> int:
+    with explained(f"read snip.{table}"):
+        if not _has_table(connection, table):
             return 0
-        return int(rows(connection, "SELECT count(*) FROM snip.links")[0][0])
+        return int(rows(connection, f"SELECT count(*) FROM snip.{table}")[0][0])
 
 
 def require_known(revision: str | None, holder: str = "The database") -> None:
@@ -140,9 +140,11 @@ def downgrade(url: str, revision: str = "-1", *, drop_links: bool = False) -> No
 
 
 def refuse_to_drop_links(connection: psycopg.Connection[Any]) -> None:
-    if count := stored_links(connection):
+    links, keys = count_rows(connection, "links"), count_rows(connection, "api_keys")
+    if links or keys:
         raise SnipError(
-            "conflict", f"This would drop {count} stored link(s). Add --yes to go ahead."
+            "conflict",
+            f"This would drop {links} stored link(s) and {keys} key(s). Add --yes to go ahead.",
         )
 
 

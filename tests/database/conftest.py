@@ -1,0 +1,25 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.fixture
+def snip(tmp_path):
+    """Runs the command in a process of its own. Keyword arguments are settings."""
+
+    def run(*arguments, **settings):
+        settings = {"home": tmp_path / "home", **settings}
+        env = {f"SNIP_{name.upper()}": str(value) for name, value in settings.items()}
+        finished = subprocess.run(
+            [sys.executable, "-m", "app", *arguments],
+            env={**os.environ, **env},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert "Traceback" not in finished.stderr, finished.stderr
+        return finished
+
+    return run
