@@ -1,5 +1,6 @@
 """snip ingest"""
 
+import gc
 import io
 import sys
 from collections.abc import Callable, Sequence
@@ -95,6 +96,7 @@ def command(
     """
     if rejects:
         _check_rejects_path(rejects, files)
+    gc.set_threshold(200_000)  # a batch is many small objects, and none of them is in a cycle
     with ExitStack() as stack:
         connect = cache(lambda: stack.enter_context(open_snip()))
         reading = ReadOptions(columns, encoding, date_order, base_url)
