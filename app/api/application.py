@@ -11,7 +11,7 @@ from starlette.middleware.cors import CORSMiddleware
 
 from app.api.gateway import Gateway
 from app.api.responses import documented_errors, handle_errors
-from app.api.routes import links, owners, probes, search, tokens
+from app.api.routes import imports, links, owners, page, probes, search, tokens
 from app.context import Snip
 from app.errors import SnipError
 from app.search.spelling import dictionary
@@ -57,15 +57,17 @@ def create_app(snip: Snip) -> FastAPI:
         summary="Hybrid search over short links.",
         version=version("snip-search"),
         lifespan=lifespan,
+        docs_url=None,  # FastAPI's own page loads from another host
         redoc_url=None,
         redirect_slashes=False,
     )
     app.state.snip = snip
     handle_errors(app)
     errors = documented_errors(401, 403, 404, 413, 422, 429, 500, 503)
-    for routes in search, links, tokens, owners:
+    for routes in search, links, imports, tokens, owners:
         app.include_router(routes.router, prefix="/v1", responses=errors)
     app.include_router(probes.router)
+    app.include_router(page.router)
     app.add_middleware(Gateway, snip)
     if origins := snip.settings.cors_origins.replace(",", " ").split():
         app.add_middleware(
