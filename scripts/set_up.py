@@ -38,7 +38,7 @@ class Environment:
         return finished.returncode == 0
 
     def install(self, *arguments: str, silent: bool = False) -> bool:
-        options = ["--no-compile", "--no-input", "--disable-pip-version-check", "--quiet"]
+        options = ["--no-compile", "--no-input", "--disable-pip-version-check", "-qq"]
         return self.run("-m", "pip", "install", *options, "-c", LOCK, *arguments, silent=silent)
 
     def distributions(self, pattern: str) -> list[Path]:
