@@ -1,0 +1,1 @@
+"""The sample links that `snip demo` loads and searches."""
