@@ -14,7 +14,7 @@ _BY_LANGUAGE = {
     "french": """a au aux avec ce ces comment d dans de des du elle en est et il je l la le les
         ou par pour qu quand que quel quelle qui se son sont sur un une""",
     "italian": "a al che chi come con da dei del della di e gli i il in la le lo per si su un una",
-    "portuguese": "a ao as com como da das de do dos e em na no o os ou para por qual que se um uma",
+    "portuguese": "a ao as como da das de do dos e em na no o os ou para por qual que se um uma",
     "dutch": "aan bij dat de die een en het hoe in is met naar of op te van voor waar wat wie zijn",
 }
 # These cannot be mistaken for a word of another language, so they hold for all.
