@@ -82,7 +82,9 @@ def build_graph(model: Any, project: Project) -> Any:
 def _embed(tables: Any, ids: Any, types: Any, positions: Any) -> Any:
     first = getattr(tables, "padding_idx", -1) + 1
     places = constant(tables.position_embeddings.weight[first:])
-    x = ops.add(_rows(constant(tables.word_embeddings.weight), ids), _rows(places, positions))
+    # The vocabulary is much of a model's size, and half precision loses nothing that shows.
+    words = ops.convert(ops.constant(tables.word_embeddings.weight.half().numpy()), "f32")
+    x = ops.add(_rows(words, ids), _rows(places, positions))
     if hasattr(tables, "token_type_embeddings"):
         x = ops.add(x, _rows(constant(tables.token_type_embeddings.weight), types))
     return _normalise(x, tables.LayerNorm)

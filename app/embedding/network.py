@@ -4,12 +4,12 @@ An urgent batch is spread over all cores. Bulk work runs one batch a core instea
 done, on threads of low priority that the system sets aside the moment a search needs the core.
 """
 
+import mmap
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -24,15 +24,23 @@ from app.embedding.vino import ov
 # With widths in whole vector registers, sums run in the same order whatever the padding, so a
 # text's row is the same in any batch. It also leaves few shapes to compile kernels for.
 GRID_STEP = 16
-BATCH_TOKENS = 384
+TOKEN_STEP = 8
+BATCH_TOKENS = 256  # Larger batches take more memory and are hardly faster.
 BULK_NICENESS = 10
 
 
 class Network:
     def __init__(self, folder: Path, card: Card, threads: int | None) -> None:
-        self._compile = partial(_compile, folder / "model.xml", card.group)
+        self._graph = (folder / "model.xml").read_bytes()
+        with (folder / "model.bin").open("rb") as file:
+            self._weights = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        self._group = card.group
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._urgent = self._compile(1, threads or 0).create_infer_request()
+        try:
+            [self._urgent] = self._compile(1, threads or 0)
+        except RuntimeError:  # Without 8-bit dot products there may be no kernel for a group.
+            self._group = 0
+            [self._urgent] = self._compile(1, threads or 0)
         self._cores = threads or _usable_cores()
         # Reranking is part of a search, so it keeps its priority.
         lower = _lower_priority if card.task == "encode" else None
@@ -40,7 +48,7 @@ class Network:
         self._spare: SimpleQueue[Any] | None = None
         self._lock = threading.Lock()
 
-    def prepare(self, text: Text, prompt: str) -> tuple[Encoding, int]:
+    def prepare(self, text: str, prompt: str) -> tuple[Encoding, int]:
         tokens = self._tokenizer.encode(prompt + text)
         return tokens, len(tokens)
 
@@ -73,15 +81,35 @@ class Network:
         with self._lock:
             # Compiled on first use: a process that only searches is spared its memory.
             if self._spare is None:
-                compiled = self._compile(self._cores, self._cores)
+                requests = self._compile(self._cores, self._cores)
                 self._spare = SimpleQueue()
-                for _ in range(self._cores):
-                    self._spare.put(compiled.create_infer_request())
+                for request in requests:
+                    self._spare.put(request)
         request = self._spare.get()
         try:
             return np.asarray(request.infer(lay_out(batch))[0])
         finally:
             self._spare.put(request)
+
+    def _compile(self, streams: int, threads: int) -> list[Any]:
+        """One warm request for each stream."""
+        options = {
+            "INFERENCE_PRECISION_HINT": "f32",
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": self._group,
+            "NUM_STREAMS": streams,
+            "INFERENCE_NUM_THREADS": threads,
+            "ENABLE_CPU_PINNING": False,  # The cores are shared with Postgres.
+        }
+        core = ov.Core()
+        weights = ov.Tensor(np.frombuffer(self._weights, np.uint8), shared_memory=True)
+        compiled = core.compile_model(core.read_model(self._graph, weights), "CPU", options)
+        requests = [compiled.create_infer_request() for _ in range(streams)]
+        for request in requests:
+            request.infer(lay_out([self._tokenizer.encode("warm up")]))
+        # OpenVINO now has the matrices in its own layout, and need not hold ours in memory too.
+        if sys.platform == "linux":
+            self._weights.madvise(mmap.MADV_DONTNEED)
+        return requests
 
 
 def lay_out(batch: Sequence[Encoding]) -> list[NDArray[Any]]:
@@ -100,8 +128,11 @@ def lay_out(batch: Sequence[Encoding]) -> list[NDArray[Any]]:
     ids = [token for tokens in batch for token in tokens.ids]
     types = [kind for tokens in batch for kind in tokens.type_ids]
     grid = (lengths.cumsum() - lengths)[:, None] + columns * mask
-    whole = [np.asarray(part, np.int32) for part in (ids, types, cells % len(columns), cells, grid)]
-    return [*whole, mask.astype(np.float32)]
+    # Each new token count compiles and keeps its own kernels, so long ones are rounded up.
+    spare = -len(cells) % TOKEN_STEP if len(cells) > 4 * TOKEN_STEP else 0
+    per_token = np.zeros((4, len(cells) + spare), np.int32)
+    per_token[:, : len(cells)] = ids, types, cells % len(columns), cells
+    return [*per_token, grid.astype(np.int32), mask.astype(np.float32)]
 
 
 def _batches(longest_first: list[Encoding], cores: int) -> Iterator[list[Encoding]]:
@@ -114,17 +145,6 @@ def _batches(longest_first: list[Encoding], cores: int) -> Iterator[list[Encodin
         start += len(batch)
         left -= sum(map(len, batch))
         yield batch
-
-
-def _compile(path: Path, group: int, streams: int, threads: int) -> Any:
-    options = {
-        "INFERENCE_PRECISION_HINT": "f32",
-        "DYNAMIC_QUANTIZATION_GROUP_SIZE": group,
-        "NUM_STREAMS": streams,
-        "INFERENCE_NUM_THREADS": threads,
-        "ENABLE_CPU_PINNING": False,  # The cores are shared with Postgres.
-    }
-    return ov.Core().compile_model(path, "CPU", options)
 
 
 def _usable_cores() -> int:

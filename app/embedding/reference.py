@@ -22,10 +22,10 @@ class Reference:
         logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         kind = SentenceTransformer if task == "encode" else CrossEncoder
         self.model: Any = kind(name, device=device, revision=revision).eval()
-        self._apply = self.model.encode if task == "encode" else self.model.predict
+        self._apply: Any = self.model.encode if task == "encode" else self.model.predict
         self._lock = threading.Lock()  # Its tokenizer is not thread-safe.
 
-    def prepare(self, text: Text, prompt: str) -> tuple[tuple[Text, str], int]:
+    def prepare(self, text: str, prompt: str) -> tuple[tuple[Text, str], int]:
         return (text, prompt), len(text) // 4 + 2
 
     def start(self, batch: Sequence[tuple[Text, str]]) -> Callable[[], NDArray[np.float32]]:

@@ -16,7 +16,7 @@ Rows = NDArray[np.float32]
 
 
 class Runtime(Protocol):
-    def prepare(self, text: Text, prompt: str) -> tuple[Any, int]:
+    def prepare(self, text: str, prompt: str) -> tuple[Any, int]:
         """A text in the form that `start` takes, and its length in tokens."""
 
     def start(self, batch: Sequence[Any]) -> Callable[[], Rows]:
