@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from app.keywords.postings import Entries
 
-K1 = 1.2
-B = 0.75
-LABEL_UNIT = 0.375  # so that a word in the title counts 1.5 times one in the notes
+K1 = 1.0
+B = 0.6
+LABEL_UNIT = 0.5  # so that a word in the title counts twice one in the notes
 
 LinkIds = NDArray[np.int32]
 Scores = NDArray[np.float32]
@@ -51,7 +51,9 @@ def _frequency(entries: Entries, statistics: Statistics) -> Scores:
     return total
 
 
-def score_word(forms: Sequence[tuple[Entries, float]], statistics: Statistics) -> Matches:
+def score_word(
+    forms: Sequence[tuple[Entries, float]], statistics: Statistics, boost: float = 1
+) -> Matches:
     """Scores one query word, which any of several weighted terms may stand for."""
     links = np.concatenate([entries["link"] for entries, _ in forms])
     frequency = np.concatenate([_frequency(e, statistics) * weight for e, weight in forms])
@@ -61,7 +63,7 @@ def score_word(forms: Sequence[tuple[Entries, float]], statistics: Statistics) -
         firsts = np.flatnonzero(np.diff(links, prepend=-1))
         links, frequency = links[firsts], np.add.reduceat(frequency[order], firsts)
     frequency /= frequency + K1
-    frequency *= idf(len(links), statistics.links)
+    frequency *= boost * idf(len(links), statistics.links)
     return Matches(links, frequency)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,17 @@ from app.keywords import bm25
 from app.keywords.bm25 import Matches, Statistics
 from app.search import spelling
 from app.search.exact_match import exact_terms
-from app.search.query import Query, Term, content_words, terms_of
+from app.search.query import Query, Term, chunk_around, content_words, is_code, terms_of
 from app.search.vocabulary import Vocabulary
 from app.text.analyser import PIECE_MARK, Kind, Token, is_unspaced
 
 _PIECE_WEIGHT = 0.5
 _COMPLETION_WEIGHT = 0.7
+_CODE_WEIGHT = 2  # a whole code says more than its parts, which other codes share
+_TYPED_APART_WEIGHT = 0.5  # that neighbours are one word is only a guess
+_UP_TO_FIRST_NUMBER = re.compile(r"\D*\d*")
+_SHORTEST_CODE_FAMILY = 4
+_MOST_UNKNOWN_CODES = 3
 _SHORTEST_PREFIX = 3
 _MOST_COMPLETIONS = 12
 _MOST_CORRECTIONS = 4
@@ -46,6 +52,7 @@ class KeywordLeg:
         self.highlighted: set[str] = set()
         self._found: list[_Found] = []
         self._score()
+        self._score_related_codes()
         self._weights = self._word_weights()
 
     def _read_terms(self) -> None:
@@ -82,14 +89,17 @@ class KeywordLeg:
 
     def _is_plain_word(self, token: Token) -> bool:
         """Not part of a code, an identifier or an address."""
-        before = self.text[self.text.rfind(" ", 0, token.start) + 1 : token.start]
-        after = self.text[token.end :].partition(" ")[0].removesuffix("'s")
-        return token.spelling.isalpha() and not any(c.isalnum() for c in before + after)
+        chunk = chunk_around(token, self.text).removesuffix("'s")
+        rest = chunk.replace(self._typed(token), "", 1)
+        return token.spelling.isalpha() and not any(map(str.isalnum, rest))
+
+    def _typed(self, token: Token) -> str:
+        return self.text[token.start : token.end]
 
     def _corrections(self, query: Query) -> Iterator[tuple[str, str]]:
         text = self.text
         for token, _, pieces in self._unknown()[:_MOST_CORRECTIONS]:
-            typed = text[token.start : token.end]
+            typed = self._typed(token)
             if token.term == self._completed or pieces or not self._is_plain_word(token):
                 continue
             is_acronym = typed.isupper() and " " in text and not text.isupper()
@@ -102,13 +112,20 @@ class KeywordLeg:
         mistakes = "|".join(map(re.escape, self.corrections))
         return re.sub(rf"(?<![\w-])(?:{mistakes})(?![\w-])", lambda m: self.corrections[m[0]], text)
 
-    def _add(self, forms: dict[str, float], words: range, portion: float = 1) -> None:
+    def _add(self, forms: dict[str, float], words: range, portion: float, boost: float) -> None:
         entries = {term: self._vocabulary.entries(term) for term in forms}
         if held := [
             (entries[term], weight) for term, weight in forms.items() if len(entries[term])
         ]:
             self.highlighted.update(forms)
-            self._found.append(_Found(bm25.score_word(held, self._statistics), words, portion))
+            matches = bm25.score_word(held, self._statistics, boost)
+            self._found.append(_Found(matches, words, portion))
+
+    def _boost(self, token: Token) -> float:
+        if token.kind is Kind.WORD:
+            return 1
+        typed = self._typed(token)
+        return _CODE_WEIGHT if is_code(typed) else _TYPED_APART_WEIGHT if " " in typed else 1
 
     def _score(self) -> None:
         seen = set()
@@ -123,13 +140,33 @@ class KeywordLeg:
                 forms[PIECE_MARK + token.term] = _PIECE_WEIGHT
             if token.term == self._completed:
                 forms = dict.fromkeys(self._completions, _COMPLETION_WEIGHT) | forms
-            self._add(forms, words)
+            self._add(forms, words, 1, self._boost(token))
             # "parseIsoWeek" is three words only if no link has it as one.
             if len(pieces) > 1 and not self._vocabulary.has(token.term):
                 for piece in pieces:
                     forms = {piece.term.removeprefix(PIECE_MARK): 1.0, piece.term: 1.0}
                     self._vocabulary.load(forms)
-                    self._add(forms, words, 1 / len(pieces))
+                    self._add(forms, words, 1 / len(pieces), 1)
+
+    def _score_related_codes(self) -> None:
+        """A code that no link holds finds those that start alike: ABS60BK finds ABS60."""
+        unknown = {
+            token.term: words
+            for token, words, _ in self._terms
+            if self._boost(token) == _CODE_WEIGHT
+            and token.term != self._completed
+            and not self._vocabulary.has(token.term)
+        }
+        for code in sorted(unknown, key=len, reverse=True)[:_MOST_UNKNOWN_CODES]:
+            family = _UP_TO_FIRST_NUMBER.findall(code)[0]
+            shared = max(_SHORTEST_CODE_FAMILY, len(family), len(code) // 2)
+            if shared <= len(code):
+                forms = {
+                    term: (len(commonprefix([term, code])) / len(code)) ** 2
+                    for term in self._vocabulary.neighbours(code, shared)
+                }
+                self._vocabulary.load(forms)
+                self._add(forms, unknown[code], 0, _CODE_WEIGHT)
 
     def _word_weights(self) -> NDArray[np.float64]:
         """Each word's share of the query: the rarer, the larger."""

@@ -108,16 +108,28 @@ def terms_of(text: str, language: str) -> tuple[list[Token], list[Term]]:
     return words, [*terms, *_typed_apart(words, text, language)]
 
 
+def is_code(text: str) -> bool:
+    """Digits with something else, and no space: a model number, a ticket, a version."""
+    return any(map(str.isdigit, text)) and not text.isdigit() and " " not in text
+
+
+def chunk_around(token: Token, text: str) -> str:
+    """The token with all that is typed onto it."""
+    end = text.find(" ", token.end)
+    return text[text.rfind(" ", 0, token.start) + 1 : None if end < 0 else end]
+
+
+def _is_named(word: Token, text: str) -> bool:
+    """A stop word that is typed as a name or as part of one: "IT", "SD990IS", "vitamin a"."""
+    typed = text[word.start : word.end]
+    if len(typed) == 1 and word.end == len(text):
+        return True
+    is_acronym = typed.isupper() and not text.isupper() and typed != "I" and word.end > 1
+    return is_acronym or is_code(chunk_around(word, text))
+
+
 def content_words(words: list[Token], text: str, language: str) -> list[bool]:
-    """Which words carry the query. A stop word does if it is an acronym, or all there is."""
+    """Which words carry the query. Stop words do if they are all there is."""
     stop = stop_words(language)
-    content = [
-        word.spelling not in stop
-        or (
-            word.end - word.start > 1
-            and text[word.start : word.end].isupper()
-            and not text.isupper()
-        )
-        for word in words
-    ]
+    content = [word.spelling not in stop or _is_named(word, text) for word in words]
     return content if any(content) else [True] * len(words)

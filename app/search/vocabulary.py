@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
-from app.database.connection import Connection
+from app.database.connection import Connection, owner_sql
 from app.database.masks import Mask
 from app.keywords.bm25 import LinkIds
 from app.keywords.postings import NO_ENTRIES, Entries, read_postings, terms_starting
@@ -14,6 +14,7 @@ from app.text.folding import fold
 
 _SAMPLE_LINKS = 3
 _LONGEST_ENDING = 5
+_NEIGHBOURS = 6
 
 
 class Vocabulary:
@@ -56,6 +57,16 @@ class Vocabulary:
     def starting(self, prefix: str, limit: int) -> list[str]:
         """Terms with this prefix that the owner has, in the scope or not; most used first."""
         return list(terms_starting(self._conn, self.owner.id, prefix, limit))
+
+    def neighbours(self, term: str, shared: int) -> set[str]:
+        """Terms with the same first `shared` characters. Those that share most sort next to it."""
+        select = f"SELECT term FROM snip.postings WHERE {owner_sql(self.owner.id)}"
+        rows = self._conn.execute(
+            f"({select} AND term >= %s AND term < %s ORDER BY term DESC LIMIT {_NEIGHBOURS})"
+            f" UNION ALL ({select} AND term > %s AND term < %s ORDER BY term LIMIT {_NEIGHBOURS})",
+            [term[:shared], term, term, term[:shared] + "\U0010ffff"],
+        )
+        return {neighbour for (neighbour,) in rows}
 
     def completions(self, typed: str, limit: int) -> list[str]:
         """The most used terms whose words start with the folded text `typed`."""
