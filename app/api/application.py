@@ -1,25 +1,27 @@
 """Puts the service together."""
 
-import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
+from anyio.to_thread import current_default_thread_limiter
 from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
 from app.api.gateway import Gateway
+from app.api.quick_search import QuickSearch
 from app.api.responses import documented_errors, handle_errors
 from app.api.routes import imports, links, owners, page, probes, search, tokens
 from app.context import Snip
-from app.errors import SnipError
-from app.search.spelling import dictionary
-from app.text.folding import DEFAULT_LANGUAGE
+from app.operations.lanes import Lanes
+from app.operations.metrics import Metrics
+from app.operations.rate_limits import RateLimits
+from app.operations.watchdog import Watchdog
 from app.upkeep.background import Background
-from app.vectors.models import active_encoder
 
-log = logging.getLogger(__name__)
+_SPARE_THREADS = 8  # for the page's files
 
 
 class Service(FastAPI):
@@ -33,24 +35,22 @@ class Service(FastAPI):
         return schema
 
 
-def _warm_up(snip: Snip) -> None:
-    try:
-        active_encoder(snip)[1].encode_queries(["warm up"])
-    except SnipError as error:
-        log.warning("searching by words alone until the model loads: %s", error)
-    dictionary(DEFAULT_LANGUAGE)
+def create_app(snip: Snip, shared_folder: Path | None = None) -> FastAPI:
+    """Workers that are given the same folder share their rate limits."""
+    lanes = Lanes(snip.settings)
 
-
-def create_app(snip: Snip) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        _warm_up(snip)
-        background = Background(snip)
+        # The lanes do the queueing, so whatever they admit must find a thread.
+        current_default_thread_limiter().total_tokens = lanes.slots + _SPARE_THREADS
+        helpers: list[Watchdog | Background] = [Watchdog(snip)]
         if snip.settings.background_work:
-            background.start()
+            helpers.append(Background(snip))
+        for helper in helpers:
+            helper.start()
         yield
-        if snip.settings.background_work:
-            background.stop()
+        for helper in reversed(helpers):
+            helper.stop()
 
     app = Service(
         title="Snip Search",
@@ -60,21 +60,24 @@ def create_app(snip: Snip) -> FastAPI:
         docs_url=None,  # FastAPI's own page loads from another host
         redoc_url=None,
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.snip = snip
+    app.state.metrics = metrics = Metrics(snip)
     handle_errors(app)
     errors = documented_errors(401, 403, 404, 413, 422, 429, 500, 503)
     for routes in search, links, imports, tokens, owners:
         app.include_router(routes.router, prefix="/v1", responses=errors)
     app.include_router(probes.router)
     app.include_router(page.router)
-    app.add_middleware(Gateway, snip)
+    app.add_middleware(QuickSearch, lanes.reads.slots)
+    app.add_middleware(Gateway, snip, lanes, RateLimits(shared_folder), metrics)
     if origins := snip.settings.cors_origins.replace(",", " ").split():
         app.add_middleware(
             CORSMiddleware,
             allow_origins=[origin.rstrip("/") for origin in origins],
             allow_methods=["*"],
-            allow_headers=["Authorization", "Content-Type"],
+            allow_headers=["Authorization", "Content-Type", "X-Request-Id"],
             expose_headers=["Retry-After", "X-Request-Id"],
         )
     return app

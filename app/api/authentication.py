@@ -1,5 +1,6 @@
 """Checks keys and search tokens."""
 
+import asyncio
 import hmac
 import re
 import time
@@ -8,9 +9,10 @@ from datetime import datetime
 import jwt
 from starlette.concurrency import run_in_threadpool
 
-from app.api.callers import Caller
+from app.api.callers import Caller, unknown_key
 from app.context import Snip
 from app.errors import SnipError
+from app.operations.lanes import Lane
 from app.owners import keys
 from app.owners.keys import ApiKey
 from app.search.request import Filters
@@ -36,28 +38,47 @@ def mint_token(key: ApiKey, owner_id: int, filters: Filters, expires_at: datetim
     return jwt.encode(claims, _signing_secret(key), _ALGORITHM, {"kid": key.id})
 
 
-def _refusal() -> SnipError:
-    return SnipError("unauthorized", "The key or token is unknown, revoked or expired.")
-
-
 class Authenticator:
-    def __init__(self, snip: Snip) -> None:
-        self._snip = snip
-        self._cache: dict[str, tuple[float, ApiKey | None]] = {}
+    def __init__(self, snip: Snip, lane: Lane) -> None:
+        self._snip, self._lane = snip, lane
+        self._cache: dict[str, tuple[float, ApiKey]] = {}
+        self._checks: dict[str, asyncio.Task[ApiKey | SnipError]] = {}
+
+    async def _check(self, key_id: str) -> ApiKey | SnipError:
+        is_known = key_id in self._cache  # a flood of made-up keys waits in a queue of its own
+        try:
+            await self._lane.enter(is_known)
+            try:
+                now = time.monotonic()
+                key = await run_in_threadpool(keys.live_key, self._snip.database, key_id)
+            finally:
+                self._lane.leave(is_known)
+        except SnipError as error:
+            return error
+        finally:
+            del self._checks[key_id]
+        self._cache.pop(key_id, None)
+        if key is None:
+            return unknown_key()
+        if len(self._cache) >= _MOST_CACHED:
+            del self._cache[next(iter(self._cache))]
+        self._cache[key_id] = now, key
+        return key
 
     async def _key(self, key_id: object) -> ApiKey:
         if not isinstance(key_id, str) or not _KEY_ID.fullmatch(key_id):
-            raise _refusal()
-        now = time.monotonic()
-        checked_at, key = self._cache.get(key_id, (-KEY_CACHE_SECONDS, None))
-        if now - checked_at >= KEY_CACHE_SECONDS:
-            key = await run_in_threadpool(keys.live_key, self._snip.database, key_id)
-            if len(self._cache) >= _MOST_CACHED:
-                self._cache.clear()
-            self._cache[key_id] = now, key
-        if key is None:
-            raise _refusal()
-        return key
+            raise unknown_key()
+        checked_at, key = self._cache.get(key_id, (0, None))
+        age = time.monotonic() - checked_at
+        # A key in steady use is checked again early, so that no request waits for it.
+        if (key is None or age >= KEY_CACHE_SECONDS / 2) and key_id not in self._checks:
+            self._checks[key_id] = asyncio.create_task(self._check(key_id))
+        if key and age < KEY_CACHE_SECONDS:
+            return key
+        found = await asyncio.shield(self._checks[key_id])
+        if isinstance(found, SnipError):
+            raise SnipError(found.code, found.message)
+        return found
 
     async def authenticate(self, authorization: str) -> Caller:
         scheme, _, secret = authorization.partition(" ")
@@ -67,7 +88,7 @@ class Authenticator:
         if secret.startswith(keys.PREFIX):
             key = await self._key(keys.id_of(secret))
             if not hmac.compare_digest(key.digest, keys.digest_of(secret)):
-                raise _refusal()
+                raise unknown_key()
             return Caller(self._snip, key, key.owner)
         try:
             key = await self._key(jwt.get_unverified_header(secret).get("kid"))
@@ -75,7 +96,7 @@ class Authenticator:
                 secret, _signing_secret(key), [_ALGORITHM], {"require": ["exp", "sub"]}
             )
         except jwt.InvalidTokenError:
-            raise _refusal() from None
+            raise unknown_key() from None
         if key.owner not in (None, int(claims["sub"])):
-            raise _refusal()
+            raise unknown_key()
         return Caller(self._snip, key, int(claims["sub"]), True, (Filters(**claims["filters"]),))

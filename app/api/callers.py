@@ -7,6 +7,7 @@ from fastapi import Request
 from pydantic import Field, StrictInt
 
 from app.context import Snip
+from app.database.connection import Connection
 from app.errors import SnipError
 from app.owners.keys import ApiKey
 from app.owners.names import resolve_owner
@@ -54,6 +55,12 @@ class Caller:
         if self.key.scope != "write":
             raise SnipError("forbidden", "This key may only search.")
 
+    def require_live_key(self, conn: Connection) -> None:
+        """Asked before a write commits, so that none outlives its key or its owner."""
+        select = "SELECT FROM snip.api_keys WHERE id = %s AND revoked_at IS NULL"
+        if not conn.execute(select, [self.key.id]).rowcount:
+            raise unknown_key()
+
     def require_service(self) -> None:
         if self.own_owner is not None:
             raise SnipError("forbidden", "This needs a service key.")
@@ -61,6 +68,10 @@ class Caller:
     @property
     def may_write(self) -> bool:
         return self.key.scope == "write" and not self.is_token
+
+
+def unknown_key() -> SnipError:
+    return SnipError("unauthorized", "The key or token is unknown, revoked or expired.")
 
 
 def _another_owner() -> SnipError:

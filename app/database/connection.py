@@ -4,13 +4,15 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import Any, NamedTuple, TypeVar
 
 import orjson
 import psycopg
 from pgvector.psycopg.vector import register_vector_info
-from psycopg import errors, pq
+from psycopg import errors, generators, pq
+from psycopg.conninfo import conninfo_to_dict
 from psycopg.types import TypeInfo
 from psycopg.types.json import set_json_dumps, set_json_loads
 
@@ -21,7 +23,17 @@ Connection = psycopg.Connection[Any]
 T = TypeVar("T")
 
 _ATTEMPTS = 8
-_CONNECT_SECONDS = 3
+# The URL outranks these. Keepalives find a peer that has vanished without closing its socket.
+_DEFAULTS = {
+    "connect_timeout": 3,
+    "keepalives_idle": 15,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "fallback_application_name": "snip",
+}
+
+# Runs last in each transaction that may write, under its locks, and raises to undo it.
+commit_check: ContextVar[Callable[[Connection], None] | None] = ContextVar("check", default=None)
 
 # SET LOCAL, because a session's settings leak through a pooler. The first line makes Citus pass
 # the rest on to its workers. Our queries all follow an index, whatever stale statistics say.
@@ -71,9 +83,26 @@ def translated_errors() -> Iterator[None]:
     except (errors.UndefinedTable, errors.InvalidSchemaName) as error:
         message = "The database has lost its schema. Run `snip db upgrade`."
         raise SnipError("database_unsuitable", message) from error
-    except psycopg.OperationalError as error:
-        cause = str(error).strip().partition("\n")[0]
+    except (psycopg.OperationalError, errors.ReadOnlySqlTransaction) as error:
+        cause = str(error).strip().partition("\n")[0]  # later lines can quote a user's text
         raise SnipError("database_unavailable", f"The database is unavailable: {cause}") from error
+
+
+class Loan(NamedTuple):
+    """A connection's time out of the pool."""
+
+    since: float
+    patient: bool
+
+
+def _run(conn: Connection, statements: str) -> bool:
+    """Whether they all succeeded. A cursor would wrap a result for each, and that takes longer."""
+    try:
+        conn.pgconn.send_query(statements.encode())
+        results = conn.wait(generators.execute(conn.pgconn))
+    except psycopg.OperationalError:
+        return False
+    return results[-1].status == pq.ExecStatus.COMMAND_OK
 
 
 class Database:
@@ -84,67 +113,79 @@ class Database:
     """
 
     def __init__(self, locate: Callable[[], str], size: int, timeout: float | None) -> None:
-        self._locate = locate
         self._timeout = timeout
         self._slots = threading.BoundedSemaphore(size)
         self._idle: list[Connection] = []
         self.url = locate()
-        with translated_errors(), self._connect() as conn:
+        # For a server's watchdog, which alone sets `hanging` and clears `refused`.
+        self.loans: dict[Connection, Loan] = {}
+        self.hanging = False
+        self.refused = False
+        with translated_errors(), self.connect() as conn:
             require_current(conn)
             self._extensions = extension_schema(conn)
             self._vector_type = TypeInfo.fetch(conn, f"{self._extensions}.vector")
         self._settings = _SETTINGS.format(extensions=self._extensions)
 
-    def _connect(self) -> Connection:
-        # No prepared statements: poolers lose them, and their generic plans skip partial indexes.
-        return psycopg.connect(
-            self.url,
-            autocommit=True,
-            prepare_threshold=None,
-            connect_timeout=_CONNECT_SECONDS,
-            client_encoding="UTF8",
-            fallback_application_name="snip",
-        )
+    def connect(self, **options: Any) -> Connection:
+        """A bare connection, outside the pool."""
+        chosen: dict[str, Any] = _DEFAULTS | conninfo_to_dict(self.url, **options)
+        try:
+            # No prepared statements: poolers lose them, and generic plans skip partial indexes.
+            return psycopg.connect(
+                autocommit=True, prepare_threshold=None, **chosen | {"client_encoding": "UTF8"}
+            )
+        except psycopg.OperationalError:
+            self.refused = True
+            raise
 
     def _open(self) -> Connection:
-        conn = self._connect()
+        conn = self.connect()
         register_vector_info(conn, self._vector_type)
         set_json_dumps(orjson.dumps, conn)
         set_json_loads(orjson.loads, conn)
         return conn
 
-    def _begin(self, statements: str) -> Connection:
-        while True:
+    def _begin(self, statements: str, patient: bool) -> Connection:
+        while not self.hanging:
             try:
                 conn, is_new = self._idle.pop(), False  # the last used has the warmest caches
             except IndexError:
                 conn, is_new = self._open(), True
-            # Straight through libpq: a cursor would wrap a result for each of these statements.
-            if conn.pgconn.exec_(statements.encode()).status == pq.ExecStatus.COMMAND_OK:
+            self.loans[conn] = Loan(time.monotonic(), patient)
+            if _run(conn, statements):
                 return conn
+            del self.loans[conn]
             message = conn.pgconn.get_error_message()
             conn.close()
             if is_new:
                 raise psycopg.OperationalError(message)
+        raise psycopg.OperationalError("it does not answer")
 
     @contextmanager
     def transaction(
         self, *, snapshot: bool = False, patient: bool = False, settings: str = ""
     ) -> Iterator[Connection]:
-        """Commits at the end. A `snapshot` only reads; a `patient` one has no time limit."""
+        """Commits at the end. A `snapshot` only reads.
+
+        In a `patient` one a statement may take any time, but a server's wait for a lock may not.
+        """
         begin = "BEGIN ISOLATION LEVEL " + (
             "REPEATABLE READ READ ONLY" if snapshot else "READ COMMITTED"
         )
-        limit = 0 if patient or self._timeout is None else max(1, round(self._timeout * 1000))
+        limit = 0 if self._timeout is None else max(1, round(self._timeout * 1000))
+        limits = f"SET LOCAL statement_timeout = {0 if patient else limit};"
+        if patient:
+            limits += f"SET LOCAL lock_timeout = {limit};"
         if not self._slots.acquire(timeout=self._timeout):
             raise SnipError("overloaded", "Every database connection is busy. Try again shortly.")
         try:
             with translated_errors():
-                conn = self._begin(
-                    f"{begin};{self._settings}SET LOCAL statement_timeout = {limit};{settings}"
-                )
+                conn = self._begin(f"{begin};{self._settings}{limits}{settings}", patient)
                 try:
                     yield conn
+                    if not snapshot and (check := commit_check.get()):
+                        check(conn)
                     conn.commit()
                 finally:
                     self._take_back(conn)
@@ -154,7 +195,8 @@ class Database:
     def _take_back(self, conn: Connection) -> None:
         status = pq.TransactionStatus
         if conn.pgconn.transaction_status in (status.INTRANS, status.INERROR):
-            conn.pgconn.exec_(b"ROLLBACK")
+            _run(conn, "ROLLBACK")
+        del self.loans[conn]
         if conn.pgconn.transaction_status == status.IDLE:
             self._idle.append(conn)
         else:
@@ -183,10 +225,8 @@ class Database:
         """An extension's type or function, named so that a `session` finds it."""
         return f"{self._extensions}.{name}"
 
-    def revive(self) -> None:
-        """Starts the embedded server again if it has died."""
-        self.url = self._locate()
-
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        """Closes the idle connections. The pool can still open new ones."""
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()

@@ -77,13 +77,17 @@ def change_owner(snip: Snip, owner_id: int, change: OwnerChange) -> OwnerSummary
 
 
 def delete_owner(snip: Snip, owner_id: int) -> int:
-    """Removes everything of an owner's, keys and name too. Returns how many links it had."""
+    """Removes everything of an owner's, keys and name too. Returns how many links it had.
+
+    A write by one of its keys either commits before this, or finds its key gone and is undone.
+    """
 
     def work(conn: Connection) -> int:
         # Shared tables first: Citus refuses them after a distributed one in some transactions.
         known = conn.execute("DELETE FROM snip.api_keys WHERE owner = %s", [owner_id]).rowcount
         set_name(conn, owner_id, None)
-        owner = lock_owners(conn, [owner_id]).get(owner_id)
+        # Creating the row waits for an owner's very first write too.
+        owner = lock_owners(conn, [owner_id], create=bool(known)).get(owner_id)
         if not owner and not known:
             raise SnipError("not_found", f"There is no owner {owner_id}.")
         for table in OWNER_TABLES:

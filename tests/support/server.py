@@ -10,13 +10,19 @@ from typing import NamedTuple
 
 import httpx
 
+SNIP = sys.executable, "-m", "app"
+
 
 class Server(NamedTuple):
     url: str
     process: subprocess.Popen
 
-    def client(self, key):
-        return httpx.Client(base_url=self.url, headers=bearer(key), timeout=60, trust_env=False)
+    def client(self, key=None):
+        headers = bearer(key) if key else {}
+        # Plain HTTP, so loading the certificates would only take time.
+        return httpx.Client(
+            base_url=self.url, headers=headers, timeout=60, trust_env=False, verify=False
+        )
 
 
 def bearer(key):
@@ -28,24 +34,37 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def eventually(condition, seconds=30):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {seconds} s"
+        time.sleep(0.05)
+    return value
+
+
 @contextmanager
-def running_server(database_url, *arguments, stderr=None, port=None, **environment):
+def running_server(database_url, *arguments, stderr=None, port=None, snip=SNIP, **environment):
+    """With an empty URL it uses the embedded database of SNIP_HOME."""
     port = port or free_port()
     process = subprocess.Popen(
-        [sys.executable, "-m", "app", "serve", "--port", str(port), *arguments],
+        [*snip, "serve", "--port", str(port), *arguments],
         env=os.environ | {"SNIP_DATABASE_URL": database_url} | environment,
         stderr=stderr,
     )
+    server = Server(f"http://127.0.0.1:{port}", process)
+
+    def answers():
+        assert process.poll() is None, "the server did not start"
+        try:
+            return client.get("/healthz", timeout=600)
+        except httpx.TransportError:
+            return None
+
     try:
-        url = f"http://127.0.0.1:{port}"
-        while True:
-            assert process.poll() is None, "the server did not start"
-            try:
-                httpx.get(f"{url}/healthz", timeout=600, trust_env=False)
-                break
-            except httpx.TransportError:
-                time.sleep(0.05)
-        yield Server(url, process)
+        with server.client() as client:
+            eventually(answers, 600)
+        yield server
     finally:
         process.terminate()
         process.wait(60)

@@ -3,14 +3,17 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
+from starlette.types import Scope
 
 from app.api.callers import NamedOwner, caller_of
+from app.api.exchange import exchange_of
 from app.api.responses import json_response
 from app.search import engine
 from app.search.answer import Answer, Facets, Suggestions
 from app.search.facets import owner_facets
 from app.search.request import Filters, SearchOptions, SearchRequest, SimilarRequest, SuggestRequest
 from app.search.similar import similar
+from app.search.stopwatch import Stopwatch
 from app.search.suggest import suggest
 
 router = APIRouter(tags=["search"])
@@ -36,21 +39,24 @@ class FacetsQuery(Filters):
     owner_id: NamedOwner = None
 
 
-def _search(request: Request, options: SearchOptions, *named: NamedOwner) -> Response:
-    caller = caller_of(request)
-    return json_response(engine.search(caller.snip, caller.owner(*named), options, caller.locked))
+def answer_search(scope: Scope, options: SearchOptions, *named: NamedOwner) -> Response:
+    caller = scope["caller"]
+    owner, watch = caller.owner(*named), Stopwatch()
+    answer = engine.search(caller.snip, owner, options, caller.locked, watch)
+    exchange_of(scope).search = owner, options.q, watch, answer
+    return json_response(answer)
 
 
 @router.get("/search", response_model=Answer)
 def search(request: Request, query: Annotated[SearchQuery, Query()]) -> Response:
     """Finds links by their words and their meaning."""
-    return _search(request, query, query.owner_id)
+    return answer_search(request.scope, query, query.owner_id)
 
 
 @router.post("/search", response_model=Answer)
 def search_by_body(request: Request, body: SearchBody, owner_id: NamedOwner = None) -> Response:
     """The same search with its options in the body, which may bring the query's own vector."""
-    return _search(request, body, body.owner_id, owner_id)
+    return answer_search(request.scope, body, body.owner_id, owner_id)
 
 
 @router.get("/similar", response_model=Answer)

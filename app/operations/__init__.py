@@ -1,0 +1,1 @@
+"""Keeping the service healthy: logs, metrics, admission, recovery and the doctor."""
