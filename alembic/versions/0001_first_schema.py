@@ -115,7 +115,6 @@ CREATE TABLE snip.vector_sets (
     vectors      integer NOT NULL DEFAULT 0,
     index_kind   text,     -- the index that is ready to be searched
     index_choice text,     -- an operator's choice, which outranks the automatic one
-    index_lists  integer,  -- IVFFlat only
     candidates   integer,  -- from `snip recall --target`
     gate         jsonb,    -- from `snip calibrate --owner`
     PRIMARY KEY (owner_id, model_id)

@@ -1,42 +1,115 @@
-"""Brings an owner's storage into shape after a load."""
+"""Gives each owner the index that it should have. Every step is safe to interrupt and repeat."""
 
+import math
+import time
 from collections.abc import Collection
 
 from app.context import Snip
-from app.database.connection import id_array
+from app.database.connection import Connection, owner_sql
+from app.database.jobs import POLL_SECONDS, lease
+from app.errors import SnipError
+from app.indexes.building import create_index, drop_index
+from app.indexes.catalogue import leaves_of, read_builds
+from app.indexes.survey import Standing, survey
+from app.indexes.vacuuming import vacuum_after_load
+from app.owners.owner import lock_owners
+from app.vectors.nearest import VectorSet
 
 
 def settle(snip: Snip, owner_ids: Collection[int]) -> None:
-    """Vacuums, so that bit scans read the index alone, and indexes owners that have grown large."""
-    with snip.database.session() as conn:
-        large = conn.execute(
-            "SELECT owner_id, model_id FROM snip.vector_sets"
-            f" WHERE owner_id = ANY({id_array(owner_ids)}) AND vectors > %s AND index_kind IS NULL",
-            [snip.settings.index_threshold],
-        ).fetchall()
-        conn.execute(
-            "VACUUM (ANALYZE, SKIP_LOCKED) snip.links, snip.postings, snip.backlog, snip.passages"
-        )
-        for owner_id, model_id in large:
-            where = f"owner_id = {owner_id} AND model_id = {model_id}"
-            [(leaf,)] = conn.execute(
-                f"SELECT tableoid::regclass::text FROM snip.passages WHERE {where} LIMIT 1"
-            )
-            quantize, operators = map(
-                snip.database.qualified, ["binary_quantize", "bit_hamming_ops"]
-            )
-            conn.execute(
-                f"CREATE INDEX CONCURRENTLY ON {leaf}"
-                f" USING hnsw (({quantize}(embedding)::bit(768)) {operators}) WHERE {where}"
-            )
-            conn.execute(f"UPDATE snip.vector_sets SET index_kind = 'hnsw-bits' WHERE {where}")
+    """After a load: returns once these owners are searched as quickly as they can be."""
+    vacuum_after_load(snip, owner_ids)
+    mend_indexes(snip, set(owner_ids))
 
 
 def drop_owner_indexes(snip: Snip, owner_id: int) -> None:
-    with snip.database.session() as conn:
-        names = conn.execute(
-            "SELECT indexname FROM pg_indexes WHERE schemaname = 'snip' AND indexdef LIKE %s",
-            [f"%(owner_id = {owner_id})%"],
-        ).fetchall()
-        for (name,) in names:
-            conn.execute(f"DROP INDEX CONCURRENTLY snip.{name}")
+    """For an owner whose rows have been deleted."""
+    for state in "active", "next":
+        mend_indexes(snip, [owner_id], state=state)
+
+
+def mend_indexes(
+    snip: Snip,
+    owner_ids: Collection[int] | None = None,
+    *,
+    state: str = "active",
+    wait: bool = True,
+) -> None:
+    """Builds and drops what is due. Without `wait`, it leaves what others are working on.
+
+    One owner's failure does not hold up the others, and is raised at the end.
+    """
+    due = [s.vectors.owner_id for s in survey(snip, owner_ids, state=state) if s.problem]
+    failures = []
+    for owner_id in dict.fromkeys(due):
+        try:
+            _mend_owner(snip, owner_id, state, wait)
+        except SnipError as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]
+
+
+def choose_index(snip: Snip, owner_id: int, choice: str | None, *, anew: bool = False) -> None:
+    """Keeps the owner on a kind of index, or on none. None lets its size decide again."""
+
+    def record(conn: Connection) -> int:
+        lock_owners(conn, [owner_id])
+        update = f"UPDATE snip.vector_sets SET index_choice = %s WHERE {owner_sql(owner_id)}"
+        return conn.execute(update, [choice]).rowcount
+
+    if not snip.database.write(record, patient=True):
+        raise SnipError("not_found", f"Owner {owner_id} has no vectors.")
+    _mend_owner(snip, owner_id, "active", wait=True, anew=anew)
+
+
+def _mend_owner(snip: Snip, owner_id: int, state: str, wait: bool, anew: bool = False) -> None:
+    with snip.database.transaction() as conn:
+        [leaf] = leaves_of(conn, [owner_id])
+    # One job for each partition, as two concurrent builds on one table deadlock.
+    with lease(snip.database, f"index {leaf}", math.inf if wait else 0) as is_ours:
+        if not is_ours:
+            return
+        # Postgres finishes the build of a process that was killed, and its index is then taken.
+        while _is_building(snip, leaf):
+            if not wait:
+                return
+            time.sleep(POLL_SECONDS)
+        for standing in survey(snip, [owner_id]) if anew else ():
+            if standing.sound:
+                create_index(snip, standing.vectors, standing.sound.kind, leaf)
+        while due := [s for s in survey(snip, [owner_id], state=state) if s.problem]:
+            _take_step(snip, due[0], leaf)
+
+
+def _is_building(snip: Snip, leaf: str) -> bool:
+    with snip.database.transaction() as conn:
+        return any(build.leaf == leaf for build in read_builds(conn))
+
+
+def _take_step(snip: Snip, standing: Standing, leaf: str) -> None:
+    """An old index serves until its successor does."""
+    vectors, indexes = standing.vectors, standing.indexes
+    if invalid := [index for index in indexes if not index.valid]:
+        drop_index(snip, invalid[0].name)
+    elif vectors.index_kind and all(index.kind != vectors.index_kind for index in indexes):
+        _record(snip, vectors, None)
+    elif standing.wanted and not standing.sound:
+        create_index(snip, vectors, standing.wanted, leaf)
+    elif vectors.index_kind != standing.wanted:
+        _record(snip, vectors, standing.wanted)
+    else:
+        drop_index(snip, next(index.name for index in indexes if index != standing.sound))
+
+
+def _record(snip: Snip, vectors: VectorSet, kind: str | None) -> None:
+    """Tells searches which index to use. A count of candidates holds only for its own plan."""
+
+    def work(conn: Connection) -> None:
+        lock_owners(conn, [vectors.owner_id])
+        conn.execute(
+            f"UPDATE snip.vector_sets SET index_kind = %s, candidates = NULL WHERE {vectors.where}",
+            [kind],
+        )
+
+    snip.database.write(work, patient=True)

@@ -84,6 +84,15 @@ def is_empty(conn: Connection, model_id: int, owner_ids: Collection[int] | None 
     return conn.execute(select).fetchone() is None
 
 
+def some(conn: Connection, model_id: int, most: int) -> list[Task]:
+    """Any of the model's tasks, claimed or not."""
+    rows = conn.execute(
+        "SELECT owner_id, model_id, link_id, text_hash FROM snip.backlog"
+        f" WHERE {_of(model_id, None)} LIMIT {most:d}"
+    )
+    return list(map(Task._make, rows.fetchall()))
+
+
 def claim(
     conn: Connection, model_id: int, owner_ids: Collection[int] | None, most: int
 ) -> list[Task]:

@@ -47,7 +47,10 @@ def encoder_for(snip: Snip, model: Model) -> Encoder:
                 [loaded.name, loaded.revision, loaded.dimensions, model.id],
             )
             select = f"SELECT {COLUMNS} FROM snip.models WHERE id = %s"
-            model = Model._make(conn.execute(select, [model.id]).fetchall()[0])
+            row = conn.execute(select, [model.id]).fetchone()
+        if row is None:  # a switch has just replaced it
+            return loaded
+        model = Model._make(row)
     return load_encoder(snip.settings, model.name, model.revision)
 
 

@@ -1,0 +1,85 @@
+"""Owners' indexes as Postgres's catalogue shows them. An index's name says what it is."""
+
+import re
+import secrets
+from collections.abc import Collection
+from typing import NamedTuple
+
+from app.database.connection import Connection, id_array
+
+_NAME = re.compile(r"near_(n?\d+)_(\d+)_([a-z_]+)_(\d+)_[0-9a-f]{4}")
+_BUILD = re.compile(r"CREATE INDEX CONCURRENTLY (\w+) ON snip\.(\w+) ")
+
+
+class Index(NamedTuple):
+    name: str
+    owner_id: int
+    model_id: int
+    kind: str
+    built_for: int  # the number of vectors when it was built
+    valid: bool
+
+
+class Build(NamedTuple):
+    """A build that Postgres is running, whether or not the process that began it is alive."""
+
+    index: str
+    leaf: str
+    phase: str
+    done: float | None  # of this phase, from 0 to 1
+
+
+def new_name(owner_id: int, model_id: int, kind: str, vectors: int) -> str:
+    owner = str(owner_id).replace("-", "n")
+    return f"near_{owner}_{model_id}_{kind.replace('-', '_')}_{vectors}_{secrets.token_hex(2)}"
+
+
+def read_indexes(conn: Connection) -> list[Index]:
+    """Oldest first."""
+    rows = conn.execute(
+        "SELECT relname, indisvalid FROM pg_class JOIN pg_index ON indexrelid = oid"
+        " WHERE relnamespace = 'snip'::regnamespace AND relname LIKE 'near\\_%' ORDER BY oid"
+    )
+    return [
+        Index(name, int(m[1].replace("n", "-")), int(m[2]), m[3].replace("_", "-"), int(m[4]), ok)
+        for name, ok in rows.fetchall()
+        if (m := _NAME.fullmatch(name))
+    ]
+
+
+def read_builds(conn: Connection) -> list[Build]:
+    rows = conn.execute(
+        """SELECT query, coalesce(phase, 'building'), blocks_done::float / nullif(blocks_total, 0)
+            FROM pg_stat_activity AS activity LEFT JOIN pg_stat_progress_create_index USING (pid)
+            WHERE activity.datname = current_database() AND state = 'active'
+                AND backend_type = 'client backend' AND query LIKE 'CREATE INDEX CONCURRENTLY %'"""
+    )
+    return [
+        Build(m[1], m[2], phase, done)
+        for query, phase, done in rows.fetchall()
+        if (m := _BUILD.match(query))
+    ]
+
+
+def index_bytes(conn: Connection, name: str) -> int:
+    """On Citus, of all its shards."""
+    is_cluster = conn.execute("SELECT 1 FROM pg_extension WHERE extname = 'citus'").fetchone()
+    size = "pg_relation_size(indexrelid)"
+    if is_cluster:
+        size = f"""CASE WHEN indrelid IN (SELECT logicalrelid FROM pg_dist_partition)
+            THEN citus_relation_size(indexrelid) ELSE {size} END"""
+    select = f"SELECT {size} FROM pg_index WHERE indexrelid = to_regclass(%s)"
+    return sum(row[0] for row in conn.execute(select, [f"snip.{name}"]).fetchall())
+
+
+def leaves_of(conn: Connection, owner_ids: Collection[int]) -> list[str]:
+    """The partitions of the passages table that hold these owners."""
+    rows = conn.execute(
+        f"""SELECT 'passages_' || remainder
+            FROM (SELECT count(*)::integer AS modulus FROM pg_inherits
+                    WHERE inhparent = 'snip.passages'::regclass) AS partitions,
+                generate_series(0, modulus - 1) AS remainder
+            WHERE EXISTS (SELECT FROM unnest({id_array(owner_ids)}::bigint[]) AS owner WHERE
+                satisfies_hash_partition('snip.passages'::regclass, modulus, remainder, owner))"""
+    )
+    return [row[0] for row in rows.fetchall()]
