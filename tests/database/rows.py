@@ -20,6 +20,7 @@ def add_links(url, count, owner=1):
                'Größe 靴', E'\\.\nSET public.vector(3)\tCOPY x', '{{a}}', '{{}}', 'shoe:1'
         FROM generate_series(1, {count}) n;
         INSERT INTO snip.passages (owner_id, link_id, model_id, number, embedding)
-        SELECT {owner}, n, 1, 0, array_fill(n / 7.0, ARRAY[768]) FROM generate_series(1, {count}) n
+        SELECT {owner}, n, 1, 0, ('[' || repeat(n / 7.0 || ',', 767) || '1]')::vector
+        FROM generate_series(1, {count}) n
         """,
     )
