@@ -1,12 +1,12 @@
 """What every command and route works with."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from app.database.connection import Database
 from app.database.location import database_url
-from app.embedding.encoder import Encoder
+from app.embedding.encoder import Encoder, load_encoder
 from app.settings import Settings, load_settings
 
 
@@ -16,6 +16,8 @@ class Snip:
     database: Database
     # The active model when last seen, so that a search can encode before it asks the database.
     last_encoder: tuple[int, Encoder] | None = None
+    # A server puts its own here, which keeps loading off the path of requests.
+    load_encoder: Callable[[Settings, str, str | None], Encoder] = load_encoder
 
 
 @contextmanager

@@ -72,7 +72,7 @@ class Changes:
         """Must come before any other use of these keys."""
         by_owner = defaultdict(list)
         for owner_id, key in dict.fromkeys(keys):
-            if self._first_new_id[owner_id]:
+            if self._first_new_id.get(owner_id):
                 by_owner[owner_id].append(key)
         for owner_id, wanted in by_owner.items():
             for row in map(LinkRow._make, self._select("snip.links", COLUMNS, owner_id, wanted)):

@@ -34,7 +34,9 @@ def delete_links(
     """
 
     def work(conn: Connection) -> list[Status]:
-        changes = Changes(conn, {delete.owner_id for delete in deletes}, snip.settings.model)
+        owner_ids = {delete.owner_id for delete in deletes}
+        remembers = any(delete.version is not None for delete in deletes)
+        changes = Changes(conn, owner_ids, snip.settings.model, create=remembers)
         changes.load(delete[:2] for delete in deletes)
         spared: dict[int, set[int]] = {}
         if spare_since:

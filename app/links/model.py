@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Annotated, Any
 
 import orjson
@@ -43,6 +44,7 @@ def clean_url(url: str) -> str:
     return url
 
 
+@lru_cache(maxsize=8192)  # a batch asks for each link's several times
 def derive_code(url: str) -> str:
     """100 bits of the URL's hash, in letters and digits that are safe in any path."""
     return base64.b32encode(hashlib.sha256(url.encode()).digest()[:15])[:20].decode().lower()

@@ -137,7 +137,7 @@ def patch_link(
     new_key = key[0] if given.domain is None else given.domain, given.code or key[1]
 
     def work(conn: Connection) -> Written:
-        changes = Changes(conn, [owner_id], snip.settings.model)
+        changes = Changes(conn, [owner_id], snip.settings.model, create=False)
         changes.load([(owner_id, key), (owner_id, new_key)])
         old = changes.get(owner_id, key)
         if changes.is_late(owner_id, key, given.version):
