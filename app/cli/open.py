@@ -28,9 +28,7 @@ def command(files: Sequence[str], port: int | None, no_browser: bool, no_serve: 
         report = ingest(lambda: snip, sources_of(files), options, progress_bar)
         explain(report.model_copy(update={"vectors_pending": 0}))
         if report.links:
-            say(
-                f"{report.created:,} created, {report.updated:,} updated, {report.unchanged:,} unchanged"
-            )
+            say(f"Loaded {report.links:,} links, {report.created:,} of them new.")
         if not no_serve and (report.links or not files):
             serve_page(snip, PERSONAL_OWNER, port, browser=not no_browser)
         elif not report.whole:
