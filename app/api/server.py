@@ -44,7 +44,7 @@ def service() -> "FastAPI":
     sys.setswitchinterval(_SWITCH_SECONDS)
 
     from app.api.application import create_app
-    from app.search.spelling import dictionary
+    from app.text.dictionary import dictionary
     from app.text.folding import DEFAULT_LANGUAGE
 
     shared = os.environ.get(_SHARED_FOLDER)

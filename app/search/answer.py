@@ -37,11 +37,13 @@ class Part(BaseModel):
 class HitExplanation(BaseModel):
     keyword: Part | None
     vector: Part | None
+    combined: Part | None = Field(description="By similarity, BM25 and coverage together.")
     all_words: Part | None = Field(description="Among the links that hold every query word.")
     exact: bool = Field(description="The query is this link's code, short link or URL.")
     matched_words: list[str]
     coverage: float = Field(description="The share of the query's weight that those words hold.")
     similarity: float | None
+    relevance: float | None = Field(description="What the gate holds against its threshold.")
     closest_passage: Passage | None = Field(description="The passage nearest in meaning.")
     rerank_score: float | None
 

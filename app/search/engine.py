@@ -1,73 +1,35 @@
 """A search from start to end."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
 
 from app import limits
 from app.context import Snip
-from app.database.connection import Connection
-from app.database.masks import Mask
 from app.errors import SnipError
 from app.links.reading import links_by_id
-from app.links.row import LinkRow
-from app.search import gate as gates
-from app.search.answer import Answer, Explanation
+from app.search.answer import Answer
+from app.search.evidence import Reading
 from app.search.exact_match import exact_matches
+from app.search.explaining import explain_answer, explain_hit
 from app.search.facets import facets_of
-from app.search.hits import Highlighter, HitMaker, Similarities
+from app.search.hits import Highlighter, HitMaker
 from app.search.keyword_leg import KeywordLeg
-from app.search.meaning import Meaning, Vector
+from app.search.meaning import Meaning
 from app.search.query import parse
-from app.search.ranking import Ranking, VectorLeg
-from app.search.request import Filters, Page, SearchOptions
+from app.search.ranking import Ranking
+from app.search.request import Filters, SearchOptions
 from app.search.reranking import rerank
 from app.search.scope import read_scope
-from app.search.state import SEARCH_SETTINGS, State, read_state
+from app.search.state import searching
 from app.search.stopwatch import Stopwatch
+from app.search.vector_leg import passage_similarities, vector_leg
 from app.search.vocabulary import Vocabulary
-from app.text.passages import split_notes
-from app.vectors.nearest import Allowed, Nearest, nearest
-from app.vectors.passages import read_vectors
 
 log = logging.getLogger(__name__)
 
 NO_LINKS = {"reason": "no_links", "message": "There are no links yet."}
 NOTHING_RELEVANT = {"reason": "nothing_relevant", "message": "Nothing relevant was found."}
-
-
-def vector_leg(
-    conn: Connection, state: State, vector: Vector, scope: Mask | None, page: Page, watch: Stopwatch
-) -> VectorLeg:
-    allowed = None if scope is None else Allowed(scope, np.count_nonzero(scope) / state.owner.links)
-
-    def run(depth: int, also: Sequence[int]) -> Nearest:
-        found = nearest(
-            conn, state.vectors, vector, depth, allowed=allowed, also=also, exact=page.exact
-        )
-        watch.lap("vector")
-        watch.plan = watch.plan or found.plan
-        return found
-
-    return run
-
-
-def passage_similarities(
-    conn: Connection, state: State, rows: Mapping[int, LinkRow], vector: Vector | None
-) -> dict[int, Similarities]:
-    long_links = [link for link, row in rows.items() if len(split_notes(row.notes)) > 1]
-    if vector is None or not long_links:
-        return {}
-    stored = read_vectors(conn, state.owner.id, state.model.id, long_links)
-    return {link: vectors @ vector for link, vectors in stored.items()}
-
-
-def _gate(request: SearchOptions, state: State, words: KeywordLeg) -> gates.Gate:
-    if request.min_similarity is not None:
-        return gates.Gate(request.min_similarity, words_count=False)
-    return gates.default_gate(state, gibberish=not request.own_vector() and words.is_gibberish())
 
 
 def search(
@@ -87,8 +49,7 @@ def search(
     )
     extras: dict[str, Any] = {}
 
-    with snip.database.transaction(snapshot=True, settings=SEARCH_SETTINGS) as conn:
-        state = read_state(conn, owner_id)
+    with searching(snip, owner_id, by_meaning=request.mode != "keyword") as (conn, state):
         if state is None:
             return Answer.model_validate({"hits": [], "has_more": False, **NO_LINKS})
         scope = read_scope(conn, state.owner, [request, *locked], query.phrases, query.exclusions)
@@ -99,6 +60,9 @@ def search(
         words = KeywordLeg(vocabulary, query, correct=request.correct and by_words)
         exact = exact_matches(conn, vocabulary, query.text) if by_words else []
         ranking = Ranking(request, words, exact)
+        reading = (
+            Reading() if request.own_vector() or request.mode == "keyword" else words.reading()
+        )
         watch.lap("keyword")
 
         vector = (
@@ -107,15 +71,18 @@ def search(
         watch.lap("encode")
         if meaning.failed and not by_words:
             ranking = Ranking(request.model_copy(update={"mode": "keyword"}), words, exact)
-        leg = None if vector is None else vector_leg(conn, state, vector, scope, request, watch)
-        gate = _gate(request, state, words) if leg else gates.OPEN
-        ranked, first = ranking.rank(leg, gate, max(end + 1, reranked))
+        leg = None
+        if vector is not None:
+            leg = vector_leg(conn, state, vector, scope, request, reading, watch)
+        ranked, first = ranking.rank(leg, max(end + 1, reranked))
         watch.lap("fuse")
 
         needed = [*ranked[:reranked], *ranked[request.offset : end]]
         rows = links_by_id(conn, owner_id, {item.link for item in needed})
         highlighter = Highlighter(words.highlighted, state.owner.language)
-        maker = HitMaker(request, highlighter, passage_similarities(conn, state, rows, vector))
+        shows_passages = request.shows_passages() or request.explain or reranked
+        similarities = passage_similarities(conn, state, rows if shows_passages else {}, vector)
+        maker = HitMaker(request, highlighter, similarities)
         if request.facets:
             extras["facets"] = facets_of(
                 conn, owner_id, {*exact, *(link for link, _ in first.order)}
@@ -134,11 +101,7 @@ def search(
     hits = []
     for item in ranked[request.offset : end]:
         if row := rows.get(item.link):
-            why = (
-                maker.explanation(row, item, ranking.k, words.matched_words(row.id))
-                if request.explain
-                else None
-            )
+            why = explain_hit(row, item, ranking, leg, maker) if request.explain else None
             hits.append(maker.hit(row, item.score, why))
     watch.lap("hits")
 
@@ -147,15 +110,7 @@ def search(
     if words.corrections:
         extras["corrected_query"] = words.corrected(request.q)
     if request.explain:
-        extras["explain"] = Explanation(
-            model=state.model.name if leg else None,
-            vector_plan=watch.plan,
-            k=ranking.k,
-            weights=first.weights,
-            similarity_floor=gate.floor if leg else None,
-            gated=first.gated,
-            timings_ms=watch.milliseconds(),
-        )
+        extras["explain"] = explain_answer(state.model.name, first, ranking, leg, watch)
     has_more = len(ranked) > end and end < limits.DEPTH
     return Answer(
         hits=hits,

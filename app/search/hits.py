@@ -1,6 +1,6 @@
 """Dresses ranked links as hits: best passages, highlights and explanations."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from app.links.row import LinkRow
 from app.search.answer import Hit, Spans
-from app.search.ranking import Ranked
 from app.search.request import Page
 from app.text.analyser import analyse_chunk, chunks_of
 from app.text.passages import Span, split_notes
@@ -67,22 +66,6 @@ def best_passages(
     return [spans[number] for number in np.argsort(-scores, kind="stable")]
 
 
-def _parts(ranked: Ranked, k: float) -> dict[str, Any]:
-    link, tier = ranked.link, ranked.tier
-    scores = {"keyword": tier.keyword.get(link), "vector": tier.similarity(link), "all_words": None}
-    parts: dict[str, Any] = dict.fromkeys(scores)
-    for name, links in tier.lists.items():
-        if link in links:
-            rank, weight = links.index(link) + 1, tier.weights.get(name, 1)
-            parts[name] = {
-                "rank": rank,
-                "score": scores[name],
-                "weight": weight,
-                "share": weight / (k + rank),
-            }
-    return parts
-
-
 @dataclass
 class HitMaker:
     page: Page
@@ -95,7 +78,7 @@ class HitMaker:
     def hit(self, row: LinkRow, score: float, explanation: dict[str, Any] | None = None) -> Hit:
         wanted, spans = self.page.fields, self.highlighter.spans
         values = row._asdict()
-        if wanted is None or "passages" in wanted or "highlights" in wanted:
+        if self.page.shows_passages():
             best = self.passages(row)[: max(self.page.passages, 1)]
             passages = [self.highlighter.passage(row.notes, span) for span in best]
             values["passages"] = passages[: self.page.passages]
@@ -114,20 +97,3 @@ class HitMaker:
         if explanation:
             values["explain"] = explanation
         return Hit.model_validate(values)
-
-    def explanation(
-        self, row: LinkRow, ranked: Ranked, k: float, matched_words: Sequence[str]
-    ) -> dict[str, Any]:
-        by_meaning = best_passages(row.notes, Highlighter((), ""), self.similarities.get(row.id))
-        similarity = ranked.tier.similarity(row.id)
-        has_closest = by_meaning and similarity is not None
-        return _parts(ranked, k) | {
-            "exact": ranked.exact,
-            "matched_words": matched_words,
-            "coverage": ranked.tier.coverage.get(row.id, 0),
-            "similarity": similarity,
-            "closest_passage": self.highlighter.passage(row.notes, by_meaning[0])
-            if has_closest
-            else None,
-            "rerank_score": ranked.rerank_score,
-        }

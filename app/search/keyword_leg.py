@@ -1,20 +1,22 @@
 """The keyword leg: finds the query's words among the owner's, and ranks links by BM25."""
 
 import re
-from collections.abc import Iterator, Sequence
-from os.path import commonprefix
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from rapidfuzz.distance import Prefix
 
 from app.keywords import bm25
-from app.keywords.bm25 import Matches, Statistics
+from app.keywords.bm25 import LinkIds, Matches, Statistics
 from app.search import spelling
+from app.search.evidence import Column, Reading
 from app.search.exact_match import exact_terms
 from app.search.query import Query, Term, chunk_around, content_words, is_code, terms_of
 from app.search.vocabulary import Vocabulary
 from app.text.analyser import PIECE_MARK, Kind, Token, is_unspaced
+from app.text.dictionary import dictionary
+from app.text.folding import is_mostly_latin
 
 _PIECE_WEIGHT = 0.5
 _COMPLETION_WEIGHT = 0.7
@@ -26,6 +28,7 @@ _MOST_UNKNOWN_CODES = 3
 _SHORTEST_PREFIX = 3
 _MOST_COMPLETIONS = 12
 _MOST_CORRECTIONS = 4
+_UNFAMILIAR = 0.3  # could be a name or a foreign word, or could be nonsense
 
 
 class _Found(NamedTuple):
@@ -162,13 +165,13 @@ class KeywordLeg:
             shared = max(_SHORTEST_CODE_FAMILY, len(family), len(code) // 2)
             if shared <= len(code):
                 forms = {
-                    term: (len(commonprefix([term, code])) / len(code)) ** 2
+                    term: (Prefix.similarity(term, code) / len(code)) ** 2
                     for term in self._vocabulary.neighbours(code, shared)
                 }
                 self._vocabulary.load(forms)
                 self._add(forms, unknown[code], 0, _CODE_WEIGHT)
 
-    def _word_weights(self) -> NDArray[np.float64]:
+    def _word_weights(self) -> Column:
         """Each word's share of the query: the rarer, the larger."""
         holders = [0] * len(self.words)
         for found in self._found:
@@ -186,29 +189,51 @@ class KeywordLeg:
         )
         return dict(zip(best.links.tolist(), best.scores.tolist(), strict=True))
 
-    def _held(self, link_ids: Sequence[int]) -> NDArray[np.float64]:
-        """For each word and link, how much of the word the link holds: 0 to 1."""
-        ids = np.array(link_ids, np.int32)
-        held = np.zeros((len(self.words), len(ids)))
-        for (links, _), words, portion in self._found:
-            is_there = links.take(links.searchsorted(ids), mode="clip") == ids
+    def _held(self, links: LinkIds) -> tuple[Column, Column]:
+        """Each link's score; and for each word and link, how much of the word it holds: 0 to 1."""
+        totals = np.zeros(len(links))
+        held = np.zeros((len(self.words), len(links)))
+        for matches, words, portion in self._found:
+            places = matches.links.searchsorted(links)
+            is_there = matches.links.take(places, mode="clip") == links
+            totals += matches.scores.take(places, mode="clip") * is_there
             held[words.start : words.stop] += is_there * portion
-        return np.minimum(held, 1)
+        return totals, np.minimum(held, 1)
 
-    def coverage(self, link_ids: Sequence[int]) -> dict[int, float]:
-        """How much of the query's weight each link's words account for."""
-        return dict(
-            zip(link_ids, (self._weights @ self._held(link_ids)).round(6).tolist(), strict=True)
-        )
+    def weigh(self, links: LinkIds) -> tuple[Column, Column]:
+        """Each link's score, and how much of the query's weight its words account for."""
+        scores, held = self._held(links)
+        return scores, (self._weights @ held).round(6)
 
-    def matched_words(self, link_id: int) -> list[str]:
-        held = self._held([link_id])[:, 0] * self._weights
-        return [word.spelling for word, share in zip(self.words, held, strict=True) if share]
+    def matched_words(self, link_id: int) -> tuple[list[str], float]:
+        """The query's words that a link holds, and their share of its weight."""
+        shares = self._held(np.array([link_id], np.int32))[1][:, 0] * self._weights
+        words = [word.spelling for word, share in zip(self.words, shares, strict=True) if share]
+        return words, round(float(shares.sum()), 6)
 
-    def is_gibberish(self) -> bool:
-        """No word is the owner's, and none is in the dictionary."""
-        language = self._vocabulary.owner.language
-        words = [word.spelling for word in self.words]
-        return not self._found and all(
-            w.isascii() and not spelling.is_real_word(w, language) for w in words
+    def _nonsense(self, word: Token, is_held: bool, in_unknown_code: bool) -> float:
+        if in_unknown_code and len(word.spelling) < _SHORTEST_PREFIX:
+            return 1
+        if is_held or not word.spelling.isascii():
+            return 0
+        known = dictionary(self._vocabulary.owner.language)
+        if any(map(str.isdigit, word.spelling)) or known.is_random(word.spelling):
+            return 1
+        return 0 if known.has(word.spelling) else _UNFAMILIAR
+
+    def reading(self) -> Reading:
+        held = {word for found in self._found if found.portion for word in found.words}
+        whole = {word for found in self._found if len(found.words) > 1 for word in found.words}
+        codes = [term for term in self._terms if self._boost(term.token) == _CODE_WEIGHT]
+        in_unknown_code = {word for code in codes for word in code.words} - whole
+        nonsense = [
+            self._nonsense(word, number in held, number in in_unknown_code)
+            for number, word in enumerate(self.words)
+            if self._content[number]
+        ]
+        return Reading(
+            words=len(nonsense),
+            nonsense=sum(nonsense) / (len(nonsense) or 1),
+            has_code=any(len(code.token.term) > _SHORTEST_CODE_FAMILY for code in codes),
+            illegible=not is_mostly_latin(self.text),
         )

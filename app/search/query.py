@@ -1,6 +1,7 @@
 """Parses what people type. Pure: no database and no model."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -101,10 +102,11 @@ def terms_of(text: str, language: str) -> tuple[list[Token], list[Term]]:
             terms.append(Term(token, range(seen, seen := seen + 1)))
         elif token.kind is Kind.PIECE:
             terms[-1] = terms[-1]._replace(pieces=(*terms[-1].pieces, token))
-        elif inside := [
-            i for i in range(seen) if token.start <= words[i].start and words[i].end <= token.end
-        ]:
-            terms.append(Term(token, range(inside[0], inside[-1] + 1)))
+        elif inside := range(
+            bisect_left(words, token.start, hi=seen, key=lambda word: word.start),
+            bisect_right(words, token.end, hi=seen, key=lambda word: word.end),
+        ):
+            terms.append(Term(token, inside))
     return words, [*terms, *_typed_apart(words, text, language)]
 
 

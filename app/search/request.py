@@ -46,13 +46,20 @@ class Page(Filters):
     limit: int = Field(10, ge=1, le=limits.PAGE)
     offset: int = Field(0, ge=0, lt=limits.DEPTH)
     min_similarity: float | None = Field(
-        None, ge=-1, le=1, description="A cosine that replaces the relevance gate; -1 turns it off."
+        None,
+        ge=-1,
+        le=1,
+        description="A cosine that replaces the relevance gate; -1 turns it off. In hybrid mode,"
+        " exact matches and links that hold every word stay.",
     )
     exact: bool = Field(False, description="Compare with every vector, however many there are.")
     passages: int = Field(1, ge=0, le=20, description="The most passages that a hit carries.")
     fields: Annotated[list[HitField] | None, BeforeValidator(_split_at_commas)] = Field(
         None, description="What a hit holds beside its code and score; everything by default."
     )
+
+    def shows_passages(self) -> bool:
+        return self.fields is None or not {"passages", "highlights"}.isdisjoint(self.fields)
 
     @model_validator(mode="after")
     def _within_depth(self) -> Self:
@@ -73,7 +80,9 @@ class SearchOptions(Page):
     )
     rerank: bool = Field(False, description="Reorder the first hits with a cross-encoder.")
     rerank_depth: int = Field(30, ge=20, le=50)
-    k: float | None = Field(None, gt=0, le=10_000, description="RRF's constant.")
+    k: float | None = Field(
+        None, gt=0, le=10_000, description="RRF's constant: 5, or 60 with a weight."
+    )
     keyword_weight: float | None = Field(
         None, ge=0, le=1_000, description="Either weight gives plain weighted RRF; the other is 1."
     )

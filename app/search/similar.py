@@ -7,19 +7,31 @@ import numpy as np
 from app import limits
 from app.context import Snip
 from app.links.reading import get_link, links_by_id, no_such_link
-from app.search import gate as gates
 from app.search.answer import Answer
-from app.search.engine import NOTHING_RELEVANT, passage_similarities, vector_leg
+from app.search.engine import NOTHING_RELEVANT
+from app.search.evidence import Reading
 from app.search.hits import Highlighter, HitMaker
 from app.search.keyword_leg import KeywordLeg
 from app.search.query import parse
-from app.search.ranking import Ranked, Ranking
+from app.search.ranking import Ranked, Ranking, VectorLeg
 from app.search.request import Filters, SearchOptions, SimilarRequest
 from app.search.scope import read_scope
-from app.search.state import SEARCH_SETTINGS, read_state
+from app.search.state import searching
 from app.search.stopwatch import Stopwatch
+from app.search.vector_leg import passage_similarities, vector_leg
 from app.search.vocabulary import Vocabulary
+from app.vectors.nearest import Nearest
 from app.vectors.passages import read_vectors
+
+
+def _without(link_id: int, leg: VectorLeg) -> VectorLeg:
+    """Dropped after the scan, as a filter for one link would cost the scan its best plan."""
+
+    def others(depth: int, also: Sequence[int]) -> Nearest:
+        found = leg.nearest(depth + 1, also)
+        return found._replace(links=[link for link in found.links if link != link_id][:depth])
+
+    return leg._replace(nearest=others)
 
 
 def similar(
@@ -31,8 +43,7 @@ def similar(
     domain, filters = request.link_domain, request
     if domain is None:
         domain, filters = request.domain or "", request.model_copy(update={"domain": None})
-    with snip.database.transaction(snapshot=True, settings=SEARCH_SETTINGS) as conn:
-        state = read_state(conn, owner_id)
+    with searching(snip, owner_id, by_meaning=True) as (conn, state):
         given = get_link(conn, owner_id, (domain, request.code))
         visible = state and read_scope(conn, state.owner, locked)
         if state is None or (visible is not None and not visible[given.id]):
@@ -46,14 +57,11 @@ def similar(
             vector /= np.linalg.norm(vector) or 1
             scope = read_scope(conn, state.owner, [filters, *locked])
             no_words = KeywordLeg(Vocabulary(conn, state.owner, scope), parse(""), correct=False)
-            gate = gates.default_gate(state, gibberish=False)
-            if request.min_similarity is not None:
-                gate = gates.Gate(request.min_similarity, words_count=False)
-            leg = vector_leg(conn, state, vector, scope, request, Stopwatch())
-            ranked, _ = Ranking(SearchOptions.model_construct(mode="vector"), no_words, []).rank(
-                leg, gate, end + 2
+            options = SearchOptions.model_construct(
+                mode="vector", exact=request.exact, min_similarity=request.min_similarity
             )
-            ranked = [item for item in ranked if item.link != given.id]
+            leg = vector_leg(conn, state, vector, scope, options, Reading(), Stopwatch())
+            ranked, _ = Ranking(options, no_words, []).rank(_without(given.id, leg), end + 1)
         page = ranked[request.offset : end]
         rows = links_by_id(conn, owner_id, [item.link for item in page])
         maker = HitMaker(

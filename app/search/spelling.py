@@ -1,12 +1,11 @@
 """Corrects typing mistakes from an owner's own words."""
 
 import string
-from functools import cache
 
 from rapidfuzz.distance import OSA
-from spellchecker import SpellChecker
 
 from app.search.vocabulary import Vocabulary
+from app.text.dictionary import dictionary
 from app.text.folding import fold, stem
 
 SHORTEST_CORRECTED = 5
@@ -15,21 +14,6 @@ _LONGEST_CORRECTED = 30
 _CANDIDATES = 8
 
 _ALPHABETS = string.ascii_lowercase, "абвгдежзийклмнопрстуфхцчшщъыьэюя", "αβγδεζηθικλμνξοπρστυφχψω"
-_DICTIONARIES = {
-    "english": "en", "german": "de", "spanish": "es", "french": "fr", "portuguese": "pt",
-    "italian": "it", "dutch": "nl", "russian": "ru", "arabic": "ar", "basque": "eu",
-}  # fmt: skip
-
-
-@cache
-def dictionary(language: str) -> frozenset[str]:
-    words = SpellChecker(language=_DICTIONARIES.get(language, "en")).word_frequency.dictionary
-    return frozenset(map(fold, words))
-
-
-def is_real_word(folded: str, language: str) -> bool:
-    """A real word is no mistake: "sneakers" must not become "speakers"."""
-    return folded in dictionary(language)
 
 
 def _one_mistake_away(word: str) -> set[str]:
@@ -45,7 +29,9 @@ def _one_mistake_away(word: str) -> set[str]:
 def correction(word: str, vocabulary: Vocabulary) -> str | None:
     """The owner's word that the unknown, folded `word` was most likely meant to be."""
     language = vocabulary.owner.language
-    if not SHORTEST_CORRECTED <= len(word) <= _LONGEST_CORRECTED or is_real_word(word, language):
+    is_real_word = dictionary(language).has
+    # A real word is no mistake: "sneakers" must not become "speakers".
+    if not SHORTEST_CORRECTED <= len(word) <= _LONGEST_CORRECTED or is_real_word(word):
         return None
     # Probing the index for each neighbour costs the same however many words the owner has.
     neighbours = {neighbour: stem(neighbour, language) for neighbour in _one_mistake_away(word)}
@@ -60,9 +46,7 @@ def correction(word: str, vocabulary: Vocabulary) -> str | None:
     spellings = vocabulary.spellings(terms)
     options = []
     for rank, term in enumerate(terms):
-        inflected = [
-            n for n, its in neighbours.items() if its == term and is_real_word(n, language)
-        ]
+        inflected = [n for n, its in neighbours.items() if its == term and is_real_word(n)]
         for is_unseen, words in enumerate((spellings[term], inflected)):
             options += [(OSA.distance(word, fold(w)), rank, is_unseen, w.lower()) for w in words]
     best = min(options, default=None)

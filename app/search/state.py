@@ -1,13 +1,21 @@
 """What a search must know of its owner, read in one round trip."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from app.context import Snip
 from app.database.connection import Connection, owner_sql
+from app.errors import SnipError
 from app.owners import owner
 from app.owners.owner import Owner
+from app.search.scale import UNMEASURED, Scale, learn_scale, stored_scale
 from app.vectors import models
 from app.vectors.models import Model
 from app.vectors.nearest import VectorSet
+
+log = logging.getLogger(__name__)
 
 # With sorting priced out, an owner's vector index is used whatever the statistics say.
 SEARCH_SETTINGS = "SET LOCAL enable_sort = off; SET LOCAL enable_bitmapscan = off;"
@@ -19,6 +27,10 @@ class State(NamedTuple):
     vectors: VectorSet
     owner_gate: dict[str, Any] | None
     vectors_pending: bool
+
+    @property
+    def scale(self) -> Scale:
+        return stored_scale(self.model) or UNMEASURED
 
 
 def read_state(conn: Connection, owner_id: int) -> State | None:
@@ -36,3 +48,21 @@ def read_state(conn: Connection, owner_id: int) -> State | None:
         return None
     model = Model._make(row[6:12])
     return State(Owner(*row[:6]), model, VectorSet(owner_id, model.id, *row[12:15]), *row[15:])
+
+
+@contextmanager
+def searching(
+    snip: Snip, owner_id: int, *, by_meaning: bool
+) -> Iterator[tuple[Connection, State | None]]:
+    """A search's snapshot. The first one to use a model measures it first."""
+    with snip.database.transaction(snapshot=True, settings=SEARCH_SETTINGS) as conn:
+        state = read_state(conn, owner_id)
+        if state is None or not by_meaning or stored_scale(state.model):
+            yield conn, state
+            return
+    try:
+        learn_scale(snip, state.model)
+    except SnipError as error:
+        log.warning("no relevance gate until the model can be measured: %s", error)
+    with searching(snip, owner_id, by_meaning=False) as snapshot:
+        yield snapshot

@@ -16,6 +16,8 @@ _OPTIONAL_MARKS = regex.compile(
     r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}е])\p{Mn}+|[\p{Cf}\u0640\ufe0e\ufe0f]"
 )
 _LATIN_EXTRA = regex.compile(r"(?V1)[[\p{Latin}\p{Nd}]--\p{ASCII}]")
+_LATIN = regex.compile(r"\p{Latin}")
+_OTHER_LETTER = regex.compile(r"[^\P{L}\p{Latin}]")
 _CYRILLIC = regex.compile(r"\p{Cyrillic}")
 
 
@@ -36,6 +38,10 @@ def fold(text: str) -> str:
     text = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", text).casefold())
     text = _LATIN_EXTRA.sub(lambda letter: anyascii(letter[0]).lower(), text)
     return unicodedata.normalize("NFC", text)
+
+
+def is_mostly_latin(text: str) -> bool:
+    return text.isascii() or len(_LATIN.findall(text)) >= len(_OTHER_LETTER.findall(text))
 
 
 def stem(folded: str, language: str) -> str:

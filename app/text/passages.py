@@ -4,6 +4,7 @@ import math
 import re
 
 PASSAGE_TOKENS = 160
+_LONGEST_PASSAGE = PASSAGE_TOKENS * 1.25
 
 # From the best place to cut to the worst: paragraphs, sentences, lines, words.
 _BREAKS = [
@@ -17,6 +18,11 @@ Span = tuple[int, int]
 def estimate_tokens(text: str) -> float:
     """About 4.5 letters a token in English, and about one a token in Chinese."""
     return len(text) / 4.5 + (len(text.encode()) - len(text)) * 0.35
+
+
+def is_long(notes: str) -> bool:
+    """Whether the notes may make more than one passage."""
+    return estimate_tokens(notes) > _LONGEST_PASSAGE
 
 
 def _cut(notes: str, start: int, share: float) -> int:
@@ -36,7 +42,7 @@ def split_notes(notes: str) -> list[Span]:
     """Spans of about equal size that cover the notes. Short or empty notes give one."""
     spans = []
     start, left = 0, estimate_tokens(notes)
-    while left > PASSAGE_TOKENS * 1.25:
+    while left > _LONGEST_PASSAGE:
         end = _cut(notes, start, left / math.ceil(left / PASSAGE_TOKENS))
         if end >= len(notes):
             break
