@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 _READ_BYTES = 1 << 20
 _POSTS_THAT_READ = "/v1/search", "/v1/tokens"
+_UPLOAD = "/v1/imports"  # a small file can unpack to a large one
 _PROBES = "/readyz", "/metrics"
 _OWNER_IN_QUERY = re.compile(rb"(?:^|&)owner_id=([^&]+)")
 _OWNER_IN_BODY = re.compile(rb'"owner_id"\s*:\s*"?([^",}\s]+)')
@@ -91,7 +92,8 @@ class Gateway:
         scope["body"] = body = Body(receive, int(headers.get(b"content-length", 0)), limit)
         if not is_get:
             await body.read_start()
-        lane = lanes.reads if reads else lanes.writes if body.is_small else lanes.large_writes
+        is_small = body.is_small and path != _UPLOAD
+        lane = lanes.reads if reads else lanes.writes if is_small else lanes.large_writes
         tenant = _tenant(caller, scope["query_string"], body.start)
         await self._run(lane, tenant, scope, body.receive, exchange)
 

@@ -21,7 +21,7 @@ _LISTS = {
 }
 
 
-def _from_query(query_string: bytes) -> SearchQuery:
+def from_query(query_string: bytes) -> SearchQuery:
     values: dict[str, Any] = {}
     for name, value in parse_qsl(query_string.decode("ascii"), keep_blank_values=True):
         if name in _LISTS:
@@ -34,7 +34,7 @@ def _from_query(query_string: bytes) -> SearchQuery:
 def _valid_search(scope: Scope) -> SearchQuery | SearchBody | None:
     try:
         if scope["method"] == "GET":
-            return _from_query(scope["query_string"])
+            return from_query(scope["query_string"])
         is_json = exchange_of(scope).headers.get(b"content-type") == b"application/json"
         is_plain = is_json and scope["body"].is_small and not scope["query_string"]
         if scope["method"] == "POST" and is_plain:

@@ -1,0 +1,49 @@
+"""The doctor's check of the schema's own indexes, and of owners' vector indexes."""
+
+from collections.abc import Iterator
+
+from app.context import Snip
+from app.indexes.building import drop_index
+from app.indexes.status import index_faults
+from app.indexes.survey import survey
+from app.indexes.upkeep import mend_indexes
+from app.operations.findings import Finding, Status, finding
+
+# The migrations' indexes that enforce nothing, and so can be lost without any error.
+PLAIN_INDEXES = {
+    "links_created": "snip.links USING btree (owner_id, created_at, id)",
+    "links_words": "snip.links USING gin (owner_id, words)",
+    "backlog_order": "snip.backlog USING btree (model_id, priority, available_at, owner_id, link_id)",
+}
+
+
+def _lost_indexes(snip: Snip) -> list[str]:
+    with snip.database.transaction(snapshot=True) as conn:
+        valid = conn.execute(
+            "SELECT relname FROM pg_class JOIN pg_index ON indexrelid = oid"
+            " WHERE relnamespace = 'snip'::regnamespace AND indisvalid"
+        )
+        return sorted(PLAIN_INDEXES.keys() - {row[0] for row in valid})
+
+
+def check_indexes(snip: Snip) -> Iterator[Finding]:
+    for name in _lost_indexes(snip):
+        yield finding("indexes", "fault", f"The index {name} is missing or invalid.")
+    # One that an owner has just grown into is only due; one that searches count on is lost.
+    broken = [
+        standing.vectors.owner_id
+        for standing in survey(snip)
+        if standing.problem == "invalid" or (standing.vectors.index_kind and not standing.indexes)
+    ]
+    for sentence in index_faults(snip):
+        is_broken = any(sentence.startswith(f"Owner {owner_id} ") for owner_id in broken)
+        status: Status = "fault" if is_broken else "advice"
+        yield finding("indexes", status, sentence)
+
+
+def repair_indexes(snip: Snip) -> None:
+    for name in _lost_indexes(snip):
+        drop_index(snip, name)
+        with snip.database.session() as conn:
+            conn.execute(f"CREATE INDEX CONCURRENTLY {name} ON {PLAIN_INDEXES[name]}")
+    mend_indexes(snip)
