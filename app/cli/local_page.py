@@ -68,5 +68,5 @@ def serve_page(snip: Snip, owner_id: int, port: int | None, *, browser: bool) ->
     click.echo(address)
     if browser and _has_a_desktop():
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-    with suppress(KeyboardInterrupt):
-        serve(listener)
+    os.environ.setdefault("SNIP_LOG_LEVEL", "warning")  # not a line for each keystroke
+    serve(listener)

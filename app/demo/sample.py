@@ -18,7 +18,7 @@ class Example(NamedTuple):
 
 
 EXAMPLES = (
-    Example("sneakers for kids", "found by meaning: its title has none of these words"),
+    Example("sneakers for kids", "found by meaning, with no word in common"),
     Example("SPR-2026-DE", "an exact code comes before its look-alikes"),
     Example("newsleter cookies", "a typing mistake is corrected"),
     Example("xqzvk wrrptl", "nonsense finds nothing"),

@@ -8,7 +8,7 @@ import { identityOf, shortLink } from "./text.js";
 const MODES = {
   keyword: ["Keyword", "The query's own words, by BM25"],
   vector: ["Vector", "Closest in meaning"],
-  hybrid: ["Hybrid", "Both lists, fused by rank"],
+  hybrid: ["Hybrid", "Words and meaning, fused by rank"],
 };
 
 export async function fetchComparison(state, signal) {

@@ -5,7 +5,9 @@ import { kindOf } from "./answers.js";
 import { call } from "./api.js";
 import { byId, element, fill } from "./dom.js";
 import { Latest } from "./latest.js";
+import { session } from "./session.js";
 
+const DEMO_QUERIES = ["sneakers for kids", "SPR-2026-DE", "someone hacked our Instagram", "mortage"];
 const row = byId("completions");
 const box = byId("query");
 const latest = new Latest();
@@ -15,17 +17,16 @@ function choose(query) {
   searchFor(query);
 }
 
+const chip = (query, hint) =>
+  element("button.chip", { onclick: () => choose(query), dir: "auto" }, query, hint);
+
 function show(typed, suggestions) {
   const longer = suggestions.filter((query) => query.toLowerCase() !== typed.toLowerCase());
-  const chips = longer.map((query, place) =>
-    element(
-      "button.chip",
-      { onclick: () => choose(query), value: query, dir: "auto" },
-      query,
-      place === 0 && element("kbd", { "aria-hidden": true }, "→"),
-    ),
-  );
-  fill(row, chips);
+  const hint = element("kbd", { "aria-hidden": true }, "→");
+  fill(row, longer.map((query, place) => chip(query, place === 0 && hint)));
+  if (!typed && session.isDemo) {
+    fill(row, element("span.muted", {}, "Made-up links. Try"), DEMO_QUERIES.map((q) => chip(q)));
+  }
   row.dataset.query = typed;
 }
 

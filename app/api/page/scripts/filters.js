@@ -5,7 +5,7 @@ import { kindOf } from "./answers.js";
 import { byId, element, fill, icon } from "./dom.js";
 import { formatDate } from "./text.js";
 
-const AT_FIRST = 10;
+const AT_FIRST = 8;
 const expanded = new Set();
 const domainName = (domain) => domain || "No domain";
 
@@ -44,7 +44,8 @@ export function showFacets(state, facets = { tags: [], domains: [] }) {
     group("Tags", facets.tags, hasTag, toggleTag, redraw),
     group("Domains", facets.domains, hasDomain, toggleDomain, redraw),
   ].flat();
-  const among = kindOf(state) === "search" ? "the best matches" : "all links";
+  const links = isFiltered(state) ? "the filtered links" : "all links";
+  const among = kindOf(state) === "search" ? "the best matches" : links;
   fill(byId("facets"), groups, groups.length && element("p.among", {}, `Counted among ${among}`));
   if (focused) (byId(focused) ?? byId("query")).focus();
 }

@@ -36,18 +36,19 @@ function toggleWhy(button, hit, explanation) {
 }
 
 function actions(hit, explanation) {
-  const action = (name, label, key, onclick, more = {}) => {
-    const attributes = { "aria-label": label, title: `${label} (${key})`, onclick, ...more };
-    return element("button.button.quiet", { ...attributes, "aria-keyshortcuts": key }, icon(name));
+  const action = (name, label, key, onclick, { text, ...more } = {}) => {
+    const names = { "aria-label": label, "aria-keyshortcuts": key, title: `${label} (${key})` };
+    return element("button.button.quiet", { ...names, onclick, ...more }, icon(name), text);
   };
   const similar = () => go({ like: hit.code, like_domain: hit.domain || null });
   const why = (event) => toggleWhy(event.currentTarget, hit, explanation);
   return element(
     "div.actions",
     {},
-    action("copy", "Copy link", "c", () => copy(hit)),
+    hit.explain &&
+      action("why", "Why this result?", "w", why, { text: "Why", "aria-expanded": false }),
     action("similar", "More like this", "m", similar),
-    hit.explain && action("why", "Why this result?", "w", why, { "aria-expanded": false }),
+    action("copy", "Copy link", "c", () => copy(hit)),
     session.mayWrite && [
       action("edit", "Edit", "e", () => editLink(hit)),
       action("delete", "Delete", "d", () => confirmDelete(hit)),
@@ -85,7 +86,7 @@ export function hitItem(hit, explanation) {
       {},
       tags(hit),
       element("time", { datetime: hit.created_at }, formatDate(hit.created_at)),
-      hit.explain && foundBy(hit.explain),
+      hit.explain && element("span.sources", {}, foundBy(hit.explain)),
     ),
     actions(hit, explanation),
   );

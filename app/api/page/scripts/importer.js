@@ -68,6 +68,7 @@ function run(dryRun) {
     (error) => {
       finish(dryRun);
       showProblem(dialog, error.message);
+      if (error.code === "invalid_file") byId("import-options").open = true;
       if (!dialog.open) toast(error.message);
     },
   );

@@ -35,7 +35,7 @@ export function showResults() {
     (signal) => (comparing ? fetchComparison : fetchAnswer)(state, signal),
     (answer) => {
       const shown = comparing ? comparison(answer.legs) : hitList(state, answer);
-      show(state, comparing ? "Three ways to rank" : summary(state, answer), shown, comparing);
+      show(state, comparing ? "Side by side" : summary(state, answer), shown, comparing);
       fill(byId("notices"), notices(state, answer));
       showFacets(state, answer.facets);
       showPending(answer.vectors_pending);

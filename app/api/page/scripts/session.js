@@ -2,7 +2,7 @@
 
 const NAME = "snip.key";
 
-export const session = { key: "", owner: "", mayWrite: false };
+export const session = { key: "", owner: "", mayWrite: false, isDemo: false };
 
 /** Takes a key out of the address, where history and onlookers would get it. */
 export function restoreKey() {

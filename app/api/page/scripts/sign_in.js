@@ -9,6 +9,7 @@ import { clearResults } from "./results.js";
 import { forgetKey, keepKey, restoreKey, session } from "./session.js";
 import { failedState, retryIfPassing } from "./states.js";
 
+const DEMO_OWNER = -1;
 const form = byId("sign-in");
 const inputs = form.elements;
 const latest = new Latest();
@@ -36,6 +37,7 @@ function ask(problem, needsOwner = false) {
 async function checkAccess(signal) {
   const access = await call("access", {}, { signal });
   session.mayWrite = access.may_write;
+  session.isDemo = access.owner_id === DEMO_OWNER;
   if (access.owner_id !== null) {
     session.owner = "";
     return null;

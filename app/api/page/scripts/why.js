@@ -2,7 +2,13 @@
 
 import { element } from "./dom.js";
 
-const LISTS = { keyword: "Keyword", all_words: "All words", vector: "Vector" };
+const LISTS = {
+  keyword: "Keyword",
+  vector: "Vector",
+  combined: "Combined",
+  all_words: "All words",
+};
+const LEGS = ["keyword", "vector"];
 
 export function foundBy(why) {
   const badge = (list, text) => element(`span.found.${list}`, {}, text);
@@ -12,6 +18,7 @@ export function foundBy(why) {
 
 function evidence(list, why) {
   if (list === "all_words") return "holds every word of the query";
+  if (list === "combined") return "words and meaning together";
   if (list === "vector") {
     return why.similarity === null ? "not compared" : `cosine ${why.similarity.toFixed(2)}`;
   }
@@ -29,7 +36,7 @@ function row(name, detail, bars, sum) {
 }
 
 export function whyPanel(why, { k, weights }) {
-  const lists = Object.keys(LISTS).filter((list) => why[list] || list !== "all_words");
+  const lists = Object.keys(LISTS).filter((list) => why[list] || LEGS.includes(list));
   const total = lists.reduce((sum, list) => sum + (why[list]?.share ?? 0), 0);
   // The full width is the score of a link that came first in every list.
   const best = Math.max(total, Object.values(weights).reduce((a, b) => a + b, 0) / (k + 1)) || 1;
