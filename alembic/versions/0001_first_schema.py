@@ -113,7 +113,7 @@ CREATE TABLE snip.vector_sets (
     owner_id     bigint NOT NULL,
     model_id     smallint NOT NULL,
     vectors      integer NOT NULL DEFAULT 0,
-    index_kind   text,     -- the index that is ready to be searched
+    index_kind   text,     -- of the index that is ready, then any crowds that it leaves out
     index_choice text,     -- an operator's choice, which outranks the automatic one
     candidates   integer,  -- from `snip recall --target`
     gate         jsonb,    -- from `snip calibrate --owner`

@@ -6,8 +6,8 @@ from app.cli.shared import json_option, owner_id_of, owner_option, print_json, p
 from app.context import open_snip
 from app.indexes.status import IndexStatus, index_status
 from app.indexes.survey import NO_INDEX
-from app.indexes.upkeep import choose_index, mend_indexes
-from app.vectors.kinds import DEFAULT_KIND, KINDS
+from app.indexes.upkeep import choose_index, mend_indexes, suitable_choice
+from app.vectors.kinds import KINDS
 
 
 def _state(status: IndexStatus) -> str:
@@ -48,7 +48,7 @@ def status(owner: str | None, as_json: bool) -> None:
 @click.option(
     "--kind",
     type=click.Choice([*KINDS, "auto"]),
-    help=f"{DEFAULT_KIND} by default. `auto` lets the owner's size decide again.",
+    help="By default, the kind that suits the vectors. `auto` lets the owner's size decide again.",
 )
 @click.option("--rebuild", is_flag=True, help="Replace the index even if it is sound.")
 @json_option
@@ -65,7 +65,9 @@ def build(owner: str | None, kind: str | None, rebuild: bool, as_json: bool) -> 
         owner_id = owner_id_of(snip, owner)
         if rebuild and not kind:
             kind = next((s.choice for s in index_status(snip, [owner_id])), None)
-        choice = None if kind == "auto" else kind if kind in KINDS else DEFAULT_KIND
+        choice = (
+            None if kind == "auto" else kind if kind in KINDS else suitable_choice(snip, owner_id)
+        )
         choose_index(snip, owner_id, choice, anew=rebuild)
         _show(index_status(snip, [owner_id]), as_json)
 

@@ -22,9 +22,10 @@ POLL_SECONDS = 0.2
 _EXPIRY = f"now() + interval '{LEASE_SECONDS} seconds'"
 
 
-def is_running(conn: Connection, name: str) -> bool:
-    select = "SELECT 1 FROM snip.jobs WHERE name = %s AND expires_at > now()"
-    return conn.execute(select, [name]).fetchone() is not None
+def is_running(conn: Connection, prefix: str) -> bool:
+    """Whether someone holds a job whose name starts like this."""
+    select = "SELECT 1 FROM snip.jobs WHERE starts_with(name, %s) AND expires_at > now()"
+    return conn.execute(select, [prefix]).fetchone() is not None
 
 
 def _take(database: Database, name: str, holder: str) -> bool:

@@ -4,6 +4,7 @@ from app.context import Snip
 from app.database.admin import explained
 from app.database.connection import Connection
 from app.indexes.catalogue import new_name
+from app.vectors.crowds import CROWD_COPIES, crowds_as_text, find_crowds, outside_sql
 from app.vectors.kinds import KINDS
 from app.vectors.nearest import VectorSet
 
@@ -35,17 +36,21 @@ def _make_room(conn: Connection, needed_bytes: int) -> None:
         conn.execute(f"SET maintenance_work_mem = {kilobytes:d}; SET statement_timeout = 0")
 
 
-def create_index(snip: Snip, vectors: VectorSet, kind_name: str, leaf: str) -> None:
+def create_index(snip: Snip, vectors: VectorSet, kind_name: str, leaf: str) -> str:
+    """Returns what searches must know of it, as `VectorSet.index_record`."""
     kind, schema = KINDS[kind_name], snip.database.qualified("")
-    name = new_name(vectors.owner_id, vectors.model_id, kind_name, vectors.vectors)
+    with snip.database.transaction(snapshot=True, patient=True) as conn:
+        crowds = find_crowds(conn, vectors.where, CROWD_COPIES)
+    name = new_name(vectors.owner_id, vectors.model_id, kind_name, vectors.vectors, len(crowds) > 0)
     column = f"({kind.expression('embedding', schema)}) {schema}{kind.operator_class}"
     with snip.database.session() as conn, explained(f"index owner {vectors.owner_id}"):
         _limit_workers(conn, leaf)
         _make_room(conn, vectors.vectors * kind.build_bytes)
         conn.execute(
             f"CREATE INDEX CONCURRENTLY {name} ON snip.{leaf} USING {kind.method} ({column})"
-            f" WITH ({kind.options(vectors.vectors)}) WHERE {vectors.where}"
+            f" WITH ({kind.options(vectors.vectors)}) WHERE {vectors.where}{outside_sql(crowds)}"
         )
+    return f"{kind_name} {name} {crowds_as_text(crowds)}" if len(crowds) else kind_name
 
 
 def drop_index(snip: Snip, name: str) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from app.database.connection import Connection, id_array
 
-_NAME = re.compile(r"near_(n?\d+)_(\d+)_([a-z_]+)_(\d+)_[0-9a-f]{4}")
+_NAME = re.compile(r"near_(n?\d+)_(\d+)_([a-z_]+)_(\d+)_[0-9a-f]{4}(_c)?")
 _BUILD = re.compile(r"CREATE INDEX CONCURRENTLY (\w+) ON snip\.(\w+) ")
 
 
@@ -18,20 +18,22 @@ class Index(NamedTuple):
     kind: str
     built_for: int  # the number of vectors when it was built
     valid: bool
+    omits_crowds: bool
 
 
 class Build(NamedTuple):
     """A build that Postgres is running, whether or not the process that began it is alive."""
 
-    index: str
+    name: str  # of the index
     leaf: str
     phase: str
     done: float | None  # of this phase, from 0 to 1
 
 
-def new_name(owner_id: int, model_id: int, kind: str, vectors: int) -> str:
+def new_name(owner_id: int, model_id: int, kind: str, vectors: int, omits_crowds: bool) -> str:
     owner = str(owner_id).replace("-", "n")
-    return f"near_{owner}_{model_id}_{kind.replace('-', '_')}_{vectors}_{secrets.token_hex(2)}"
+    name = f"near_{owner}_{model_id}_{kind.replace('-', '_')}_{vectors}_{secrets.token_hex(2)}"
+    return name + "_c" * omits_crowds
 
 
 def read_indexes(conn: Connection) -> list[Index]:
@@ -41,9 +43,10 @@ def read_indexes(conn: Connection) -> list[Index]:
         " WHERE relnamespace = 'snip'::regnamespace AND relname LIKE 'near\\_%' ORDER BY oid"
     )
     return [
-        Index(name, int(m[1].replace("n", "-")), int(m[2]), m[3].replace("_", "-"), int(m[4]), ok)
-        for name, ok in rows.fetchall()
+        Index(name, int(owner), int(m[2]), m[3].replace("_", "-"), int(m[4]), valid, bool(m[5]))
+        for name, valid in rows.fetchall()
         if (m := _NAME.fullmatch(name))
+        for owner in [m[1].replace("n", "-")]
     ]
 
 

@@ -36,7 +36,7 @@ def index_status(
     standings = survey(snip, owner_ids, small_too=small_too)
     statuses = []
     with snip.database.transaction(patient=True) as conn:
-        builds = {build.index: build for build in read_builds(conn)}
+        builds = {build.name: build for build in read_builds(conn)}
         for standing in standings:
             names = [index.name for index in standing.indexes]
             build = next((builds[name] for name in names if name in builds), None)

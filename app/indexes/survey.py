@@ -5,14 +5,17 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from app.context import Snip
-from app.database.connection import id_array
+from app.database.connection import Connection, id_array
 from app.indexes.catalogue import Index, read_indexes
-from app.vectors.kinds import DEFAULT_KIND, KINDS
-from app.vectors.nearest import VectorSet
+from app.vectors.crowds import CROWD_COPIES, MOST_CROWDS, find_crowds
+from app.vectors.kinds import DEFAULT_KIND, KINDS, NARROW_KIND
+from app.vectors.nearest import VectorSet, is_narrow
 
 NO_INDEX = "none"  # an operator's choice, beside the kinds
 # An owner that hovers at the threshold must not build and drop by turns.
 _KEPT_DOWN_TO = 0.8
+
+_free_of_new_crowds: dict[str, int] = {}  # by an index's name, the count of vectors then
 
 
 class Standing(NamedTuple):
@@ -22,12 +25,12 @@ class Standing(NamedTuple):
     choice: str | None
     wanted: str | None  # the kind that it should have
     indexes: list[Index]
+    sound: Index | None = None  # the newest index, if it is all that it should be
 
     @property
-    def sound(self) -> Index | None:
-        """The newest index that is all that it should be."""
-        fitting = (i for i in reversed(self.indexes) if i.kind == self.wanted and i.valid)
-        return next((i for i in fitting if not _is_outgrown(i, self.vectors.vectors)), None)
+    def record(self) -> str | None:
+        """What searches should be told."""
+        return self.vectors.index_record if self.sound and self.sound.omits_crowds else self.wanted
 
     @property
     def problem(self) -> str | None:
@@ -37,7 +40,7 @@ class Standing(NamedTuple):
             return "outdated" if self.indexes else "missing"
         if len(self.indexes) > bool(self.wanted):
             return "surplus"
-        return "unrecorded" if self.vectors.index_kind != self.wanted else None
+        return "unrecorded" if self.vectors.index_record != self.record else None
 
 
 def _is_outgrown(index: Index, vectors: int) -> bool:
@@ -46,11 +49,44 @@ def _is_outgrown(index: Index, vectors: int) -> bool:
     return vectors < index.built_for / 2 or (has_lists and vectors > index.built_for * 2)
 
 
-def _wanted(vectors: int, choice: str | None, is_indexed: bool, threshold: int) -> str | None:
-    if choice == NO_INDEX or not vectors:
-        return None
-    is_large = vectors > threshold * (_KEPT_DOWN_TO if is_indexed else 1)
-    return choice or (DEFAULT_KIND if is_large else None)
+def _has_new_crowd(conn: Connection, index: Index, vectors: VectorSet) -> bool:
+    """Looking takes a scan, so it is done only after the owner has grown by a crowd's size."""
+    known = {bits.tobytes() for bits in vectors.crowds["bits"]} if index.omits_crowds else set()
+    looked_at = _free_of_new_crowds.get(index.name, index.built_for)
+    if abs(vectors.vectors - looked_at) < CROWD_COPIES or len(known) == MOST_CROWDS:
+        return False
+    crowds = find_crowds(conn, vectors.where, 2 * CROWD_COPIES)
+    if any(bits.tobytes() not in known for bits in crowds["bits"]):
+        return True
+    _free_of_new_crowds[index.name] = vectors.vectors
+    return False
+
+
+def suitable_kind(conn: Connection, vectors: VectorSet) -> str:
+    return NARROW_KIND if is_narrow(conn, vectors) else DEFAULT_KIND
+
+
+def _standing(
+    conn: Connection, vectors: VectorSet, choice: str | None, indexes: list[Index], threshold: int
+) -> Standing:
+    # An index whose crowds were never recorded cannot be asked, so it is as good as invalid.
+    recorded = (vectors.index_record or "").split(" ")
+    indexes = [
+        index._replace(valid=False) if index.omits_crowds and index.name not in recorded else index
+        for index in indexes
+    ]
+    newest = next((index for index in reversed(indexes) if index.valid), None)
+    is_large = vectors.vectors > threshold * (_KEPT_DOWN_TO if newest else 1)
+    if choice == NO_INDEX or not vectors.vectors or not (choice or is_large):
+        return Standing(vectors, choice, None, indexes)
+    wanted = choice or (newest.kind if newest else suitable_kind(conn, vectors))
+    if newest and (
+        newest.kind != wanted
+        or _is_outgrown(newest, vectors.vectors)
+        or _has_new_crowd(conn, newest, vectors)
+    ):
+        newest = None
+    return Standing(vectors, choice, wanted, indexes, newest)
 
 
 def survey(
@@ -80,12 +116,10 @@ def survey(
                 WHERE {these} AND model_id = ANY({models}) AND ({small_too or notable})
                 ORDER BY owner_id"""
         ).fetchall()
-    standings = []
-    for *fields, choice in rows:
-        vectors = VectorSet(*fields)
-        own = indexes.pop((vectors.owner_id, vectors.model_id), [])
-        wanted = _wanted(vectors.vectors, choice, any(i.valid for i in own), threshold)
-        standings.append(Standing(vectors, choice, wanted, own))
+        standings = [
+            _standing(conn, VectorSet(*row[:5]), row[5], indexes.pop(row[:2], []), threshold)
+            for row in rows
+        ]
     return standings + [
         Standing(VectorSet(owner_id, model_id, 0, None, None), None, None, orphans)
         for (owner_id, model_id), orphans in indexes.items()

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from app.context import Snip
 from app.database.connection import Connection, owner_sql
@@ -10,9 +11,10 @@ from app.database.jobs import POLL_SECONDS, lease
 from app.errors import SnipError
 from app.indexes.building import create_index, drop_index
 from app.indexes.catalogue import leaves_of, read_builds
-from app.indexes.survey import Standing, survey
+from app.indexes.survey import Standing, suitable_kind, survey
 from app.indexes.vacuuming import vacuum_after_load
 from app.owners.owner import lock_owners
+from app.vectors.kinds import DEFAULT_KIND
 from app.vectors.nearest import VectorSet
 
 
@@ -43,7 +45,9 @@ def mend_indexes(
     failures = []
     for owner_id in dict.fromkeys(due):
         try:
-            _mend_owner(snip, owner_id, state, wait)
+            with _turn(snip, owner_id, wait=wait) as leaf:
+                if leaf:
+                    _mend_owner(snip, owner_id, state, leaf)
         except SnipError as error:
             failures.append(error)
     if failures:
@@ -51,35 +55,51 @@ def mend_indexes(
 
 
 def choose_index(snip: Snip, owner_id: int, choice: str | None, *, anew: bool = False) -> None:
-    """Keeps the owner on a kind of index, or on none. None lets its size decide again."""
+    """Keeps the owner on a kind of index, or on none. With None its vectors decide again."""
 
     def record(conn: Connection) -> int:
         lock_owners(conn, [owner_id])
         update = f"UPDATE snip.vector_sets SET index_choice = %s WHERE {owner_sql(owner_id)}"
         return conn.execute(update, [choice]).rowcount
 
-    if not snip.database.write(record, patient=True):
-        raise SnipError("not_found", f"Owner {owner_id} has no vectors.")
-    _mend_owner(snip, owner_id, "active", wait=True, anew=anew)
+    with _turn(snip, owner_id, wait=True) as leaf:
+        assert leaf
+        if not snip.database.write(record, patient=True):
+            raise SnipError("not_found", f"Owner {owner_id} has no vectors.")
+        for standing in survey(snip, [owner_id]):
+            if standing.wanted:
+                with snip.database.transaction() as conn:
+                    kind = choice or suitable_kind(conn, standing.vectors)
+                if anew or kind != standing.wanted:
+                    _build(snip, standing.vectors, kind, leaf)
+        _mend_owner(snip, owner_id, "active", leaf)
 
 
-def _mend_owner(snip: Snip, owner_id: int, state: str, wait: bool, anew: bool = False) -> None:
+def suitable_choice(snip: Snip, owner_id: int) -> str:
+    """The kind of index that the owner would get if it were large."""
+    standings = survey(snip, [owner_id], small_too=True)
+    with snip.database.transaction() as conn:
+        return suitable_kind(conn, standings[0].vectors) if standings else DEFAULT_KIND
+
+
+@contextmanager
+def _turn(snip: Snip, owner_id: int, *, wait: bool) -> Iterator[str | None]:
+    """Yields the owner's partition once nobody else works on it, or without `wait` maybe None.
+
+    It is one job for each partition, as two concurrent builds on one table deadlock.
+    """
     with snip.database.transaction() as conn:
         [leaf] = leaves_of(conn, [owner_id])
-    # One job for each partition, as two concurrent builds on one table deadlock.
     with lease(snip.database, f"index {leaf}", math.inf if wait else 0) as is_ours:
-        if not is_ours:
-            return
         # Postgres finishes the build of a process that was killed, and its index is then taken.
-        while _is_building(snip, leaf):
-            if not wait:
-                return
+        while (is_busy := not is_ours or _is_building(snip, leaf)) and wait:
             time.sleep(POLL_SECONDS)
-        for standing in survey(snip, [owner_id]) if anew else ():
-            if standing.sound:
-                create_index(snip, standing.vectors, standing.sound.kind, leaf)
-        while due := [s for s in survey(snip, [owner_id], state=state) if s.problem]:
-            _take_step(snip, due[0], leaf)
+        yield None if is_busy else leaf
+
+
+def _mend_owner(snip: Snip, owner_id: int, state: str, leaf: str) -> None:
+    while due := [s for s in survey(snip, [owner_id], state=state) if s.problem]:
+        _take_step(snip, due[0], leaf)
 
 
 def _is_building(snip: Snip, leaf: str) -> bool:
@@ -95,21 +115,25 @@ def _take_step(snip: Snip, standing: Standing, leaf: str) -> None:
     elif vectors.index_kind and all(index.kind != vectors.index_kind for index in indexes):
         _record(snip, vectors, None)
     elif standing.wanted and not standing.sound:
-        create_index(snip, vectors, standing.wanted, leaf)
-    elif vectors.index_kind != standing.wanted:
-        _record(snip, vectors, standing.wanted)
+        _build(snip, vectors, standing.wanted, leaf)
+    elif vectors.index_record != standing.record:
+        _record(snip, vectors, standing.record)
     else:
         drop_index(snip, next(index.name for index in indexes if index != standing.sound))
 
 
-def _record(snip: Snip, vectors: VectorSet, kind: str | None) -> None:
+def _build(snip: Snip, vectors: VectorSet, kind: str, leaf: str) -> None:
+    _record(snip, vectors, create_index(snip, vectors, kind, leaf))
+
+
+def _record(snip: Snip, vectors: VectorSet, index: str | None) -> None:
     """Tells searches which index to use. A count of candidates holds only for its own plan."""
 
     def work(conn: Connection) -> None:
         lock_owners(conn, [vectors.owner_id])
         conn.execute(
             f"UPDATE snip.vector_sets SET index_kind = %s, candidates = NULL WHERE {vectors.where}",
-            [kind],
+            [index],
         )
 
     snip.database.write(work, patient=True)

@@ -2,20 +2,22 @@
 
 import logging
 import threading
+import uuid
 from collections.abc import Callable
 
 from app.context import Snip
+from app.database.jobs import lease
 from app.embedding.encoder import release_encoder
 from app.errors import SnipError
 from app.indexes.upkeep import mend_indexes
 from app.upkeep.embedding import embed_available
 from app.upkeep.retiring import purge_retired
+from app.upkeep.switching import FOLLOW_SECONDS, LOADING_JOB
 from app.vectors.models import current_models, encoder_for
 
 log = logging.getLogger(__name__)
 
 _BACKLOG_SECONDS = 1.0
-_MODEL_SECONDS = 1.0
 _INDEX_SECONDS = 5.0
 _LONGEST_BACK_OFF = 64  # times a duty's usual pause
 _STOP_SECONDS = 2.0
@@ -28,7 +30,8 @@ class Background:
         self._snip = snip
         self._stopping = threading.Event()
         self._loaded: set[tuple[str, str | None]] = set()
-        duties = [("models", self._follow_models, _MODEL_SECONDS)]
+        self._preloaded: int | None = None
+        duties = [("models", self._follow_models, FOLLOW_SECONDS)]
         if snip.settings.background_work:
             duties += [
                 ("backlog", self._drain_backlog, _BACKLOG_SECONDS),
@@ -73,16 +76,19 @@ class Background:
         """Loads the next model before any search needs it, and frees the old one afterwards."""
         models = [model for model in current_models(self._snip) if model.revision]
         in_use = {(model.name, model.revision) for model in models}
-        self._loaded |= in_use
         if last := self._snip.last_encoder:
             self._loaded.add((last[1].name, last[1].revision))
         # Each time, because a search that began before the switch may load the old one again.
         for name, revision in self._loaded - in_use if models else ():
             release_encoder(name, revision)
         for model in models:
-            encoder = encoder_for(self._snip, model)
             if model.state == "active":
-                self._snip.last_encoder = model.id, encoder
+                self._snip.last_encoder = model.id, encoder_for(self._snip, model)
+            elif model.id != self._preloaded:
+                with lease(self._snip.database, f"{LOADING_JOB} {uuid.uuid4().hex}"):
+                    encoder_for(self._snip, model).encode_queries(["warm up"])
+                self._preloaded = model.id
+            self._loaded.add((model.name, model.revision))
 
     def _tidy(self) -> None:
         purge_retired(self._snip, wait=False)

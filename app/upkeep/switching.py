@@ -12,7 +12,7 @@ from psycopg import errors
 
 from app.context import Snip
 from app.database.connection import Connection, owner_sql
-from app.database.jobs import LEASE_SECONDS, POLL_SECONDS, lease
+from app.database.jobs import LEASE_SECONDS, POLL_SECONDS, is_running, lease
 from app.embedding.encoder import Encoder, load_encoder
 from app.embedding.store import canonical_name
 from app.errors import SnipError
@@ -28,6 +28,8 @@ from app.vectors.models import Model, current_models, encoder_for
 from app.vectors.passages import Embedded, insert_vectors
 
 SWITCH_JOB = "model switch"
+LOADING_JOB = "model loading"  # each server holds one while it loads the next model
+FOLLOW_SECONDS = 1.0  # how often servers look for a next model
 # The most that is embedded at the moment of the switch, while writers wait.
 _LAST_LINKS = 64
 _LAST_TOKENS = 4_000
@@ -43,9 +45,10 @@ def switch_model(
     with _only_switch(snip):
         model = _begin(snip, name)
         if model:
+            noticed = time.monotonic() + 1.5 * FOLLOW_SECONDS
             with progress("Queueing", None) as advance:
                 _enqueue_missing(snip, model, advance)
-            while not _fill_and_flip(snip, model, progress):
+            while not _fill_and_flip(snip, model, noticed, progress):
                 time.sleep(POLL_SECONDS)
     with progress("Removing old vectors", None):
         purge_retired(snip)
@@ -139,12 +142,23 @@ def _fill(snip: Snip, model: Model, progress: Progress) -> None:
             time.sleep(POLL_SECONDS)  # others hold the rest, or held it when they died
 
 
-def _fill_and_flip(snip: Snip, model: Model, progress: Progress) -> bool:
+def _wait_for_servers(snip: Snip, noticed: float) -> None:
+    """So that no search has to wait while its server loads the model."""
+    time.sleep(max(0, noticed - time.monotonic()))
+    while True:
+        with snip.database.transaction(snapshot=True) as conn:
+            if not is_running(conn, LOADING_JOB):
+                return
+        time.sleep(POLL_SECONDS)
+
+
+def _fill_and_flip(snip: Snip, model: Model, noticed: float, progress: Progress) -> bool:
     encoder = encoder_for(snip, model)
     _fill(snip, model, progress)
     with progress("Indexing", None):
         vacuum_after_load(snip, _carry_choices_over(snip, model))
         mend_indexes(snip, state="next")
+    _wait_for_servers(snip, noticed)
     _fill(snip, model, lambda step, total: nullcontext(lambda done: None))
     try:
         return snip.database.write(lambda conn: _flip(conn, model, encoder), patient=True)

@@ -51,9 +51,10 @@ _BITS = f"{{schema}}binary_quantize({{vector}})::bit({limits.DIMENSIONS})"
 _HALVES = f"{{vector}}::{{schema}}halfvec({limits.DIMENSIONS})"
 
 DEFAULT_KIND = "hnsw-bits"
+NARROW_KIND = "hnsw-halfvec"  # for vectors whose signs tell little
 KINDS = {
     DEFAULT_KIND: Kind("hnsw", _BITS, "bit_hamming_ops", "<~>", 1_400),
-    "hnsw-halfvec": Kind("hnsw", _HALVES, "halfvec_ip_ops", "<#>", 2_900),
+    NARROW_KIND: Kind("hnsw", _HALVES, "halfvec_ip_ops", "<#>", 2_900),
     "hnsw-vector": Kind("hnsw", "{vector}", "vector_ip_ops", "<#>", 4_400),
     "ivfflat": Kind("ivfflat", "{vector}", "vector_ip_ops", "<#>", 3_200),
 }

@@ -5,14 +5,15 @@ whether the rough order was good enough for this query, and if it was not, more 
 """
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app.database.connection import Connection, id_array, owner_sql
 from app.database.masks import Mask, restriction_sql
-from app.vectors.kinds import KINDS
+from app.vectors.crowds import Crowds, crowds_from_text, crowds_within, members_sql, outside_sql
+from app.vectors.kinds import DEFAULT_KIND, KINDS
 
 EXACT_UP_TO = 1_000
 CANDIDATES = 200
@@ -23,11 +24,16 @@ _SAFE_PART = 0.5  # of the candidates, within which those places must all have b
 _INDEX_ROW_COST = 50
 _RESCORING_COST = 4  # of a candidate, but counted in rows of an exact scan
 _MOST_INDEX_ROWS = 10_000
+# The mean cosine of an owner's vectors is under 0.2 with most models, and 0.8 with E5.
+_NARROW_COSINE = 0.45
+_SAMPLE = 32
+_NEAREST_CROWDS = 8  # each one fills a page, so the rest cannot matter
 
 _ROW = np.dtype([("link", ">i4"), ("number", ">i2"), ("distance", ">f8")])
 Rows = NDArray[np.void]
 # Vectors have unit length, so the inner product is the cosine.
 _SCORED = "link_id, number, embedding <#> %(vector)b AS distance"
+_HAMMING = "bits <~> binary_quantize(%(vector)b)"
 _PACKED = """(SELECT coalesce(
     string_agg(int4send(link_id) || int2send(number) || float8send(distance), ''), '')
     FROM ({}) AS found)"""
@@ -39,8 +45,16 @@ class VectorSet(NamedTuple):
     owner_id: int
     model_id: int
     vectors: int
-    index_kind: str | None
+    index_record: str | None  # its kind, and if it leaves crowds out, its name and those
     candidates: int | None
+
+    @property
+    def index_kind(self) -> str | None:
+        return self.index_record and self.index_record.partition(" ")[0]
+
+    @property
+    def crowds(self) -> Crowds:
+        return crowds_from_text("".join((self.index_record or "").split(" ")[2:]))
 
     @property
     def where(self) -> str:
@@ -60,6 +74,19 @@ class Nearest(NamedTuple):
     plan: str
 
 
+def is_narrow(conn: Connection, vectors: VectorSet) -> bool:
+    """Whether the vectors all point much the same way, so that their signs tell little apart."""
+    source = f"FROM snip.passages WHERE {vectors.where}"
+    [(length,)] = conn.execute(
+        f"""SELECT vector_norm(avg(DISTINCT embedding))
+            FROM (SELECT min(link_id) AS low, max(link_id) AS high {source}) AS ids,
+                generate_series(low, high, (high - low) / {_SAMPLE} + 1) AS spot,
+                LATERAL (SELECT embedding {source} AND link_id >= spot
+                    ORDER BY link_id LIMIT 1) AS sample"""
+    )
+    return bool(length and length**2 > _NARROW_COSINE)
+
+
 def choose_plan(vectors: VectorSet, share: float = 1, rows: int = CANDIDATES) -> str:
     """The cheapest way to `rows` candidates, if a filter keeps this share of the vectors."""
     if vectors.vectors * share <= max(EXACT_UP_TO, _RESCORING_COST * rows):
@@ -73,31 +100,35 @@ def choose_plan(vectors: VectorSet, share: float = 1, rows: int = CANDIDATES) ->
     return "bits"
 
 
+def _rescored_sql(vectors: VectorSet, candidates: str) -> str:
+    """LATERAL with OFFSET 0 stays one probe for each, whatever the statistics say."""
+    return f"""SELECT scored.* FROM ({candidates}) AS near,
+        LATERAL (SELECT {_SCORED} FROM snip.passages WHERE {vectors.where}
+            AND link_id = near.link_id AND number = near.number OFFSET 0) AS scored"""
+
+
 def _plan_sql(plan: str, vectors: VectorSet, restriction: str, rows: int, share: float) -> str:
     source = f"FROM snip.passages WHERE {vectors.where}"
     if plan == "exact":
         return f"""SELECT * FROM (SELECT {_SCORED} {source}{restriction} OFFSET 0) AS scored
             ORDER BY distance, link_id LIMIT {rows}"""
     if plan == "bits":
-        return f"""SELECT scored.* FROM (
-                SELECT link_id, number {source}{restriction}
-                ORDER BY bits <~> binary_quantize(%(vector)b), link_id LIMIT {rows}) AS near,
-            LATERAL (SELECT {_SCORED} {source}
-                AND link_id = near.link_id AND number = near.number OFFSET 0) AS scored"""
+        order = f"ORDER BY {_HAMMING}, link_id LIMIT {rows}"
+        return _rescored_sql(vectors, f"SELECT link_id, number {source}{restriction} {order}")
     # The walk is bounded: if what the filter keeps lies far from the query, a scan is the way.
     return f"""SELECT {_SCORED} FROM (
-            SELECT link_id, number, embedding {source}
+            SELECT link_id, number, embedding {source}{outside_sql(vectors.crowds)}
             ORDER BY {KINDS[plan].distance("%(vector)b")} LIMIT {round(2 * rows / share)}) AS near
         WHERE true{restriction} LIMIT {rows}"""
 
 
-def _unlike_sql(vectors: VectorSet, passages: Rows) -> str:
-    """A condition that leaves out the copies of these passages."""
-    return "".join(
+def _unlike_sql(vectors: VectorSet, passages: Rows) -> list[str]:
+    """Conditions that leave out the copies of these passages."""
+    return [
         f""" AND bits <> (SELECT bits FROM snip.passages
             WHERE {vectors.where} AND link_id = {link:d} AND number = {number:d})"""
         for link, number, _ in passages.tolist()
-    )
+    ]
 
 
 def _best_of_each_link(found: Rows) -> NDArray[np.intp]:
@@ -118,7 +149,7 @@ def _is_enough(found: Rows, wanted: int, is_rough: bool) -> bool:
     return bool(len(firsts) >= len(found) / 2 and later >= len(firsts) * (1 - _SAFE_PART))
 
 
-def _crowds(found: Rows, depth: int) -> Rows:
+def _repeated(found: Rows, depth: int) -> Rows:
     """One passage of each vector that has come so often that no more copies are of use."""
     links = found[_best_of_each_link(found)]
     _, firsts, copies = np.unique(links["distance"], return_index=True, return_counts=True)
@@ -130,6 +161,39 @@ def _result(batches: Sequence[Rows], depth: int, plan: str) -> Nearest:
     best = scored[_best_of_each_link(scored)]
     links = best["link"].tolist()
     return Nearest(links[:depth], dict(zip(links, (-best["distance"]).tolist(), strict=True)), plan)
+
+
+class _Query(NamedTuple):
+    conn: Connection
+    vector: NDArray[np.float32]
+    restriction: str
+    bitmap: bytes
+
+    def row(self, columns: Sequence[str]) -> Any:
+        parameters = {"vector": self.vector, "bitmap": self.bitmap}
+        select = f"SELECT {', '.join(columns)}"
+        return self.conn.execute(select, parameters, binary=True).fetchall()[0]
+
+    def scored(self, *selects: str) -> list[Rows]:
+        return [np.frombuffer(rows, _ROW) for rows in self.row([*map(_PACKED.format, selects)])]
+
+
+def _of_links(vectors: VectorSet, link_ids: Collection[int]) -> str:
+    return f"FROM snip.passages WHERE {vectors.where} AND link_id = ANY({id_array(link_ids)})"
+
+
+def _crowd_members(query: _Query, vectors: VectorSet, found: Rows, depth: int) -> list[Rows]:
+    """Of the crowds that the index would have come to, if it held them."""
+    if not len(crowds := vectors.crowds):
+        return []
+    farthest = _of_links(vectors, found["link"][-_SAMPLE:].tolist())
+    [reach] = query.row([f"max({_HAMMING}) {farthest}"])
+    near = crowds_within(crowds, query.vector, reach)
+    selects = [
+        _rescored_sql(vectors, members_sql(crowd, vectors.where + query.restriction, depth))
+        for crowd in near[: None if query.restriction else _NEAREST_CROWDS]
+    ]
+    return query.scored(*selects) if selects else []
 
 
 def nearest(
@@ -144,36 +208,37 @@ def nearest(
 ) -> Nearest:
     """The `depth` nearest links by their best passage, and the similarity of those in `also`."""
     share = min(allowed.share, 1) if allowed else 1
-    restriction, bitmap = restriction_sql(allowed.mask if allowed else None, "link_id")
+    query = _Query(conn, vector, *restriction_sql(allowed.mask if allowed else None, "link_id"))
     rows = max(depth, vectors.candidates or max(2 * depth, CANDIDATES))
-    asked = f"""SELECT {_SCORED} FROM snip.passages
-        WHERE {vectors.where} AND link_id = ANY({id_array(also)})"""
-    others = [_PACKED.format(asked)] if also else []
+    asked = [f"SELECT {_SCORED} {_of_links(vectors, also)}"] if also else []
+    signs_tell = vectors.index_kind == DEFAULT_KIND  # as was checked before its build
     batches: list[Rows] = []
-    unlike = ""
+    unlike: list[str] = []
     while True:
         plan = "exact" if exact else choose_plan(vectors, share, rows)
         if plan in KINDS:
             conn.execute(KINDS[plan].scan_settings(vectors.vectors, round(rows / share)))
-        near = _plan_sql(plan, vectors, restriction + unlike * (plan == "bits"), rows, share)
-        packed = conn.execute(
-            f"SELECT {', '.join([_PACKED.format(near), *others])}",
-            {"vector": vector, "bitmap": bitmap},
-            binary=True,
-        ).fetchall()[0]
-        found, *rest = (np.frombuffer(column, _ROW) for column in packed)
+        restriction = query.restriction + "".join(unlike if plan == "bits" else ())
+        found, *rest = query.scored(_plan_sql(plan, vectors, restriction, rows, share), *asked)
         batches += found, *rest
-        others = []
+        asked = []
         if len(found) < rows:
             if plan not in KINDS:
                 break
-            vectors = vectors._replace(index_kind=None)  # a short index scan proves nothing
-        elif _is_enough(found, depth, plan != "exact"):
+            vectors = vectors._replace(index_record=None)  # a short index scan proves nothing
+        elif (
+            plan == "bits"
+            and not signs_tell
+            and -found["distance"].mean() > _NARROW_COSINE
+            and is_narrow(conn, vectors)
+        ):
+            exact = True
+        elif _is_enough(found, depth, plan != "exact") or len(unlike) >= _NEAREST_CROWDS:
             break
-        elif plan != "exact" and len(crowds := _crowds(found, depth)):
-            # Copies take the places of nearer links, and an index can lose its way among them.
-            vectors = vectors._replace(index_kind=None)
-            unlike += _unlike_sql(vectors, crowds)
+        elif plan == "bits" and len(repeated := _repeated(found, depth)):
+            unlike += _unlike_sql(vectors, repeated)  # copies take the places of nearer links
         else:
             rows *= _GROWTH
+    if plan in KINDS:
+        batches += _crowd_members(query, vectors, found, depth)
     return _result(batches, depth, plan)
