@@ -74,7 +74,7 @@ def page(browser, server):
     )
     page = context.new_page()
     errors, messages, requests = [], [], []
-    page.on("pageerror", lambda error: errors.append(error))
+    page.on("pageerror", lambda error: errors.append(error.message))
     page.on("console", lambda message: messages.append(message.text))
     context.on("request", lambda request: requests.append(request.url))
     yield page
