@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from app.text.analyser import Kind, analyse_chunk, chunks_of
+from app.text.exact import name_term
 
 # A link's label is its short fields. A word there counts as often as its field weighs.
 LABEL_WEIGHTS = {"code": 4, "title": 4, "tags": 3, "url": 2}
@@ -57,6 +58,8 @@ def analyse_link(fields: Sequence[Field], exact_terms: Iterable[str], language: 
                 counts[term] = counts.get(term, 0) + weight
                 if kind is Kind.WORD:
                     sequence.append(term)
+        if name == "title" and (whole := name_term(text, language)):
+            label[whole] = weight
         if counts is notes:
             notes_length += len(sequence) - before
         else:

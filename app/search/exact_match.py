@@ -7,11 +7,17 @@ from app.search.vocabulary import Vocabulary
 from app.text.exact import code_term, url_term
 
 
+def _unwrapped(text: str) -> str:
+    """A link that is copied out of a message often brings brackets or a full stop along."""
+    return text.lstrip("<([").rstrip(">)].,;!")
+
+
 def exact_terms(text: str) -> list[str]:
     """In the order in which their links rank."""
     terms = [code_term(text)] if text else []
-    if address := address_in(text):
-        terms.insert(0, url_term(text))
+    bare = _unwrapped(text)
+    if address := address_in(bare):
+        terms = [url_term(text), url_term(bare), *terms]
         if address.code:
             terms.append(code_term(address.code))
     return terms
@@ -25,7 +31,7 @@ def exact_matches(conn: Connection, vocabulary: Vocabulary, text: str) -> list[i
     }
     if len(found) < 2:
         return list(found)
-    domain, code = address_in(text) or ("", text)
+    domain, code = address_in(_unwrapped(text)) or ("", text)
     where = f"{owner_sql(vocabulary.owner.id)} AND id = ANY({id_array(found)})"
     closeness = {
         link: (

@@ -10,17 +10,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from app.keywords.bm25 import idf
 from app.search.evidence import Evidence, Reading
 
 DEFAULT_THRESHOLD = 0.0
 
 _LOWEST_FLOOR = 0.3
-_FLOOR_PER_TENFOLD = 0.2  # among more links, chance finds a closer one
-_FLOOR_PER_WORD = 0.04  # one word is often said another way; four in a row seldom are
+_FLOOR_OF_ONE_LINK = 0.12
+_FLOOR_PER_TENFOLD = 0.155  # among more links, chance finds a closer one
+_FLOOR_PER_WORD = 0.06  # one word is often said another way; four in a row seldom are
 _NONSENSE_FLOOR = 1.0
 _ILLEGIBLE_FLOOR = 1.2
 _ENOUGH_COVERAGE = 0.7
 _ENOUGH_COVERAGE_IF_ILLEGIBLE = 0.15
+_BEYOND_CHANCE = 0.8  # of the rarest word's idf, which one mention of it does not score
 _SHARE_OF_BEST = 0.45
 _NEVER_NOISE = 0.8
 
@@ -28,7 +31,7 @@ _NEVER_NOISE = 0.8
 def floor_for(links: int, reading: Reading) -> float:
     """The strength that a link needs if it holds none of the query's words."""
     return (
-        max(_LOWEST_FLOOR, _FLOOR_PER_TENFOLD * math.log10(max(links, 1)))
+        max(_LOWEST_FLOOR, _FLOOR_OF_ONE_LINK + _FLOOR_PER_TENFOLD * math.log10(max(links, 1)))
         + _FLOOR_PER_WORD * min(max(reading.words - 2, -1), 2)
         + _NONSENSE_FLOOR * reading.nonsense
         + _ILLEGIBLE_FLOOR * reading.illegible
@@ -46,7 +49,10 @@ class Gate(NamedTuple):
         coverage = evidence.coverage
         by_meaning = evidence.strength - floor_for(self.links, self.reading) * (1 - coverage)
         enough = _ENOUGH_COVERAGE_IF_ILLEGIBLE if self.reading.illegible else _ENOUGH_COVERAGE
-        by_words = np.where(coverage >= enough, coverage, -np.inf)
+        beyond_chance = evidence.bm25 * (1 - self.reading.nonsense) >= _BEYOND_CHANCE * idf(
+            1, self.links
+        )
+        by_words = np.where((coverage >= enough) | beyond_chance, coverage, -np.inf)
         # A link with no vector yet has only its words to show.
         return np.where(np.isnan(by_meaning), coverage, np.maximum(by_meaning, by_words))
 

@@ -16,6 +16,7 @@ from app.search.query import Query, Term, chunk_around, content_words, is_code, 
 from app.search.vocabulary import Vocabulary
 from app.text.analyser import PIECE_MARK, Kind, Token, is_unspaced
 from app.text.dictionary import dictionary
+from app.text.exact import NAME_MARK
 from app.text.folding import is_mostly_latin
 
 _PIECE_WEIGHT = 0.5
@@ -125,7 +126,7 @@ class KeywordLeg:
             self._found.append(_Found(matches, words, portion))
 
     def _boost(self, token: Token) -> float:
-        if token.kind is Kind.WORD:
+        if token.kind is Kind.WORD or token.term.startswith(NAME_MARK):
             return 1
         typed = self._typed(token)
         return _CODE_WEIGHT if is_code(typed) else _TYPED_APART_WEIGHT if " " in typed else 1

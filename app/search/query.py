@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from app.text.analyser import Kind, Token, analyse, is_unspaced
+from app.text.exact import name_term
 from app.text.folding import stem
 from app.text.stop_words import stop_words
 
@@ -20,7 +21,8 @@ _OPERATOR = re.compile(
     re.VERBOSE,
 )
 _ADDRESS = re.compile(
-    r"(?:https?://)?([\w-]+(?:\.[\w-]+)+(?::\d+)?)(?:/([^?#]*))?(?:[?#].*)?", re.IGNORECASE
+    r"(?:https?://|(?=[\w-]+\.))([\w-]+(?:\.[\w-]+)*(?::\d+)?)(?:/([^?#]*))?(?:[?#].*)?",
+    re.IGNORECASE,
 )
 _MOST_JOINED_WORDS = 4
 
@@ -75,7 +77,7 @@ def address_in(text: str) -> Address | None:
 
 def _typed_apart(words: list[Token], text: str, language: str) -> Iterator[Term]:
     """Neighbours as one word: "web site" may be "website", and "spr 2026 de" a code."""
-    stop = stop_words(language)
+    stop = stop_words(language, [word.spelling for word in words])
     for first in range(len(words)):
         for last in range(first + 1, min(first + _MOST_JOINED_WORDS, len(words))):
             run = words[first : last + 1]
@@ -107,6 +109,8 @@ def terms_of(text: str, language: str) -> tuple[list[Token], list[Term]]:
             bisect_right(words, token.end, hi=seen, key=lambda word: word.end),
         ):
             terms.append(Term(token, inside))
+    if name := name_term(text, language):
+        terms.append(Term(Token(name, Kind.JOINED, 0, len(text), name), range(len(words))))
     return words, [*terms, *_typed_apart(words, text, language)]
 
 
@@ -132,6 +136,6 @@ def _is_named(word: Token, text: str) -> bool:
 
 def content_words(words: list[Token], text: str, language: str) -> list[bool]:
     """Which words carry the query. Stop words do if they are all there is."""
-    stop = stop_words(language)
+    stop = stop_words(language, [word.spelling for word in words])
     content = [word.spelling not in stop or _is_named(word, text) for word in words]
     return content if any(content) else [True] * len(words)

@@ -12,6 +12,7 @@ SHORTEST_CORRECTED = 5
 _TWO_MISTAKES_FROM = 9
 _LONGEST_CORRECTED = 30
 _CANDIDATES = 8
+_STEMS_COMPARED = 500
 
 _ALPHABETS = string.ascii_lowercase, "абвгдежзийклмнопрстуфхцчшщъыьэюя", "αβγδεζηθικλμνξοπρστυφχψω"
 
@@ -24,6 +25,18 @@ def _one_mistake_away(word: str) -> set[str]:
         found |= {left + right[1:], left + right[1:2] + right[:1] + right[2:]}
         found.update(left + letter + rest for letter in letters for rest in (right, right[1:]))
     return found
+
+
+def _two_mistakes_away(word: str, vocabulary: Vocabulary) -> set[str]:
+    """Stems with the word's first letters, or with the second of them doubled: "acomodate"."""
+    starts = {word[:3], word[:2] + word[1]}
+    return {
+        term
+        for start in starts
+        for term in vocabulary.starting(start, _STEMS_COMPARED)
+        if len(term) >= SHORTEST_CORRECTED and term.isalpha()
+        if any(OSA.distance(term, word[: len(term) + more]) <= 2 for more in range(-2, 3))
+    }
 
 
 def correction(word: str, vocabulary: Vocabulary) -> str | None:
@@ -39,15 +52,16 @@ def correction(word: str, vocabulary: Vocabulary) -> str | None:
     mistakes = 1
     if not terms and len(word) >= _TWO_MISTAKES_FROM:
         mistakes = 2
-        near = (t for t in vocabulary.starting(word[:3], 500) if len(t) > 4 and t.isalpha())
-        terms = vocabulary.most_used(
-            [t for t in near if OSA.distance(t, word[: len(t)]) <= 2], _CANDIDATES
-        )
+        terms = vocabulary.most_used(_two_mistakes_away(word, vocabulary), _CANDIDATES)
     spellings = vocabulary.spellings(terms)
     options = []
     for rank, term in enumerate(terms):
         inflected = [n for n, its in neighbours.items() if its == term and is_real_word(n)]
         for is_unseen, words in enumerate((spellings[term], inflected)):
             options += [(OSA.distance(word, fold(w)), rank, is_unseen, w.lower()) for w in words]
-    best = min(options, default=None)
-    return best[-1] if best and best[0] <= mistakes else None
+    if not options:
+        return None
+    distance, _, _, best = min(options)
+    # Among many short random ids, one is always a letter away.
+    is_an_id = len(best) <= SHORTEST_CORRECTED and dictionary(language).is_random(best)
+    return best if distance <= mistakes and not is_an_id else None

@@ -9,7 +9,7 @@ from app.keywords.bm25 import LinkIds
 from app.keywords.postings import NO_ENTRIES, Entries, read_postings, terms_starting
 from app.links.reading import links_by_id
 from app.owners.owner import Owner
-from app.text.analyser import PIECE_MARK, analyse_chunk, chunks_of
+from app.text.analyser import PIECE_MARK, analyse_chunk, chunks_of, is_encoded
 from app.text.folding import fold
 
 _SAMPLE_LINKS = 3
@@ -92,6 +92,6 @@ class Vocabulary:
                     for token in analyse_chunk(chunk, self.owner.language, is_url):
                         if token.term in terms:
                             written = chunk[token.start : token.end]
-                            is_escaped = is_url and ("%" in written or "+" in written)
+                            is_escaped = is_url and is_encoded(written)
                             found[token.term][token.spelling if is_escaped else written] += 1
         return found

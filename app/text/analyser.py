@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import IntEnum
 from functools import lru_cache
 from itertools import pairwise
@@ -122,13 +123,24 @@ def _compound_tokens(match: regex.Match[str], language: str, in_url: bool) -> It
         yield _token(joined, Kind.JOINED, spans[0][0], spans[-1][1], language)
 
 
+def is_encoded(url_part: str) -> bool:
+    return "%" in url_part or "+" in url_part or url_part.startswith("xn--")
+
+
+def _decoded(url_part: str) -> str:
+    if url_part.startswith("xn--"):
+        with suppress(UnicodeError):
+            return url_part.encode().decode("idna")
+    return unquote(url_part).replace("%", " ")
+
+
 def _analyse_chunk(chunk: str, language: str, in_url: bool) -> tuple[Token, ...]:
     if chunk.isascii() and chunk.isalpha() and (chunk.islower() or chunk.istitle()):
         spelling = chunk.lower()
         return (Token(stem(spelling, language), Kind.WORD, 0, len(chunk), spelling),)
-    if in_url and ("%" in chunk or "+" in chunk):
+    if in_url and is_encoded(chunk):
         # Offsets in the decoded text mean nothing in the URL, so each token spans the chunk.
-        decoded = _analyse_chunk(unquote(chunk).replace("%", " "), language, False)
+        decoded = _analyse_chunk(_decoded(chunk), language, False)
         return tuple(token._replace(start=0, end=len(chunk)) for token in decoded if token.term)
     if not in_url and chunk.startswith(_STARTS_AS_URL):
         return tuple(_shifted(_url_chunks(chunk), language, in_url=True))

@@ -7,10 +7,15 @@ from urllib.parse import unquote
 
 import regex
 
+from app.text.analyser import words_of
 from app.text.folding import fold
+from app.text.stop_words import stop_words
 
 TAG_MARK = "#"
 DOMAIN_MARK = "/"
+NAME_MARK = "^"
+
+_LONGEST_NAME = 4  # words
 
 _SEPARATORS = regex.compile(r"[^\p{L}\p{N}\p{M}\p{So}+#]+")
 _URL_START = re.compile(r"(?:[a-z]+://)?(?:www\.)?([^/?#]*)", re.IGNORECASE)
@@ -25,6 +30,14 @@ def url_term(url: str) -> str:
     """The same with or without a scheme, www, percent escapes or a last slash."""
     url = _URL_START.sub(lambda start: start[1].lower(), url, count=1)
     return "@" + hashlib.blake2b(unquote(url).rstrip("/").encode(), digest_size=8).hexdigest()
+
+
+def name_term(title: str, language: str) -> str | None:
+    """For a short title with a stop word, which a query would else drop: "About us"."""
+    chunks = title.lower().split(maxsplit=_LONGEST_NAME)
+    if not 1 < len(chunks) <= _LONGEST_NAME or stop_words(language).isdisjoint(chunks):
+        return None
+    return NAME_MARK + " ".join(words_of(title, language))[:255]
 
 
 def tag_term(tag: str) -> str:

@@ -1,5 +1,7 @@
 """Words that say little in a query. They are indexed like any other, for "The Who"."""
 
+from collections.abc import Collection
+
 _BY_LANGUAGE = {
     "english": """a about after all also am an and any are as at be because been before being but
         by can could did do does doing during each for from had has have having he her his how i
@@ -27,5 +29,10 @@ _STOP_WORDS = {
 }
 
 
-def stop_words(language: str) -> frozenset[str]:
-    return _STOP_WORDS.get(language, _STOP_WORDS[""])
+def stop_words(language: str, words: Collection[str] = ()) -> frozenset[str]:
+    """The language's own, unless these folded words are plainly a sentence in another one."""
+    present, own = set(words), _STOP_WORDS.get(language, _STOP_WORDS[""])
+    if len(present) < 2:
+        return own
+    other = max(_STOP_WORDS.values(), key=lambda stop: len(stop & present))
+    return other if len(other & present) > len(own & present) + 1 else own

@@ -77,6 +77,10 @@ def test_a_url_gives_its_words_without_scheme_or_ending():
     ]
 
 
+def test_an_international_host_name_is_decoded():
+    assert words_of("https://xn--bcher-kva.example/xn--", "none", is_url=True) == ["bucher", "xn"]
+
+
 def test_text_without_spaces_gives_characters_and_pairs():
     assert terms("新店舗Open") == {"新", "店", "舗", "新店", "店舗", "open"}
 
