@@ -3,20 +3,28 @@
 import os
 import shutil
 import tempfile
-import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
 import hypothesis
 import pytest
 
+from app.cluster.nodes import init
 from app.database import schema
-from app.database.admin import connect
 from app.database.embedded.server import EmbeddedServer
 from app.settings import Settings
-from tests.support.postgres import with_database
+from tests.support.postgres import (
+    create_database,
+    drop_database,
+    name_of,
+    refuse_connections,
+    registered_nodes,
+)
 
 POSTGRES_IMAGE = "pgvector/pgvector:pg18"
+# A coordinator whose workers are registered. With it, the tests' databases are distributed.
+CITUS_URL = os.environ.get("SNIP_TEST_CITUS_URL")
+TEST_SHARDS = 4
 
 hypothesis.settings.register_profile(
     "quick", max_examples=50, derandomize=True, deadline=None, database=None
@@ -65,7 +73,7 @@ def embedded_server():
 @pytest.fixture(scope="session")
 def server_url():
     """A superuser's URL on a server where tests may create databases."""
-    if url := os.environ.get("SNIP_TEST_DATABASE_URL"):
+    if url := CITUS_URL or os.environ.get("SNIP_TEST_DATABASE_URL"):
         yield url
         return
     with container_server() if docker_answers() else embedded_server() as url:
@@ -73,47 +81,50 @@ def server_url():
 
 
 @pytest.fixture(scope="session")
-def databases(server_url):
-    """The URL and name of each database that is still to be dropped."""
-    names = {}
-    yield names
-    for name in names.values():
-        drop_database(server_url, name)
+def cluster_nodes():
+    """The coordinator and then its workers, or nothing on a plain server."""
+    return registered_nodes(CITUS_URL) if CITUS_URL else []
 
 
-def drop_database(server_url, name):
-    with connect(server_url) as connection:
-        connection.execute(f"DROP DATABASE IF EXISTS {name} WITH (FORCE)")
+@pytest.fixture(scope="session")
+def databases(server_url, cluster_nodes):
+    """The URLs of the databases that are still to be dropped."""
+    urls = set()
+    yield urls
+    for url in urls:
+        drop_database(server_url, cluster_nodes, url)
 
 
 @pytest.fixture(scope="session")
 def empty_database(server_url, databases):
     """Makes a database without Snip's schema, given CREATE DATABASE's options; returns its URL."""
 
-    def make(options=""):
-        name = f"snip_test_{uuid.uuid4().hex}"
-        with connect(server_url) as connection:
-            connection.execute(f"CREATE DATABASE {name} {options}")
-        url = with_database(server_url, name)
-        databases[url] = name
+    def make(options="", nodes=()):
+        url = create_database(server_url, nodes, options)
+        databases.add(url)
         return url
 
     return make
 
 
 @pytest.fixture(scope="session")
-def new_database(empty_database, databases):
+def new_database(server_url, empty_database, cluster_nodes):
     """Makes a migrated database that lasts for the session, and returns its URL."""
     template = empty_database()
     schema.upgrade(template)
-    return lambda: empty_database(f"TEMPLATE {databases[template]}")
+    if cluster_nodes:
+        init(template, cluster_nodes[1:], cluster_nodes[0], TEST_SHARDS)
+        refuse_connections(server_url, cluster_nodes, template)  # Citus's own would block a copy
+    # Citus's metadata does not name its database, so a copy on every node is a new cluster.
+    return lambda: empty_database(f"TEMPLATE {name_of(template)}", cluster_nodes)
 
 
 @pytest.fixture
-def database_url(server_url, new_database, databases):
+def database_url(server_url, cluster_nodes, new_database, databases):
     url = new_database()
     yield url
-    drop_database(server_url, databases.pop(url))
+    databases.remove(url)
+    drop_database(server_url, cluster_nodes, url)
 
 
 @pytest.fixture

@@ -30,17 +30,21 @@ def parse_url(url: str) -> dict[str, Any]:
     return parameters
 
 
-def connect(url: str, *, autocommit: bool = True) -> psycopg.Connection[Any]:
+def connect(
+    url: str,
+    *,
+    autocommit: bool = True,
+    server: str = "Postgres",
+    advice: str = "Check that it runs, and SNIP_DATABASE_URL.",
+) -> psycopg.Connection[Any]:
     parameters = {"connect_timeout": CONNECT_SECONDS, **parse_url(url), "client_encoding": "utf8"}
     try:
         # No prepared statements, which a pooler in transaction mode may not keep.
         return psycopg.connect(autocommit=autocommit, prepare_threshold=None, **parameters)
     except psycopg.Error as error:
         reason = str(error).splitlines()[0]
-        raise SnipError(
-            "database_unavailable",
-            f"Cannot connect to Postgres: {reason}. Check that it runs, and SNIP_DATABASE_URL.",
-        ) from None
+        message = f"Cannot connect to {server}: {reason}. {advice}"
+        raise SnipError("database_unavailable", message) from None
 
 
 @contextmanager

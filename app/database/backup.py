@@ -13,7 +13,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import make_conninfo
 
-from app.database import schema
+from app.database import distribution, schema
 from app.database.admin import connect, explained, parse_url
 from app.database.embedded.programs import MAJOR, programs
 from app.database.requirements import rows, unsuitable
@@ -59,7 +59,10 @@ def backup(url: str, file: Path, cache: Path, *, replace: bool = False) -> None:
 
 
 def restore(url: str, file: Path, cache: Path, *, drop_links: bool = False) -> int:
-    """Replaces Snip's tables with the backup's, all or nothing. Returns the number of links."""
+    """Replaces Snip's tables with the backup's, all or nothing. Returns the number of links.
+
+    Tables that were distributed are so again.
+    """
     with file.open("rb") as archive:
         if archive.read(5) != b"PGDMP":
             raise _not_a_backup(file)
@@ -72,6 +75,7 @@ def restore(url: str, file: Path, cache: Path, *, drop_links: bool = False) -> i
         )
         with connection.transaction():
             schema.prepare_for_change(connection)
+            shards = distribution.shard_count(connection)
             if tables := _tables(connection):
                 connection.execute(f"LOCK TABLE {tables}")
                 if not drop_links:
@@ -79,7 +83,7 @@ def restore(url: str, file: Path, cache: Path, *, drop_links: bool = False) -> i
                 connection.execute(f"DROP TABLE {tables}")
             # Before 0.8.2, pgvector has a fault in parallel HNSW builds.
             connection.execute("SET LOCAL max_parallel_maintenance_workers = 0")
-            _run_script(connection, _script(pg_restore, file))
+            _run_script(connection, _script(pg_restore, file), shards)
             revision = schema.current_revision(connection)
             if revision is None:
                 raise _not_a_backup(file)
@@ -115,18 +119,21 @@ def _script(pg_restore: Path, file: Path) -> Iterator[bytes]:
             )
 
 
-def _run_script(connection: psycopg.Connection[Any], lines: Iterator[bytes]) -> None:
-    statements: list[bytes] = []
+def _run_script(connection: psycopg.Connection[Any], lines: Iterator[bytes], shards: int) -> None:
+    statement: list[bytes] = []
     for line in lines:
         if line.startswith(b"COPY "):
-            connection.execute(b"".join(statements))
-            statements.clear()
+            if shards:  # before the first rows, which may not fit on a coordinator
+                distribution.distribute(connection, shards)
+                shards = 0
             with connection.cursor().copy(line) as copy:
                 for row in itertools.takewhile(lambda row: row != b"\\.\n", lines):
                     copy.write(row)
         elif not _PREAMBLE.match(line):
-            statements.append(_PGVECTOR_SCHEMA.sub(b"", line))
-    connection.execute(b"".join(statements))
+            statement.append(_PGVECTOR_SCHEMA.sub(b"", line))
+            if line.endswith(b";\n"):  # Citus takes one change at a time
+                connection.execute(b"".join(statement))
+                statement.clear()
 
 
 def _program(name: str, cache: Path, major: int, fits: Callable[[Path], bool]) -> Path:

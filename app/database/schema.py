@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import psycopg
 
+from app.database import distribution
 from app.database.admin import connect, explained
 from app.database.requirements import check_server, create_extensions, rows, unsuitable
 from app.errors import SnipError
@@ -118,8 +119,22 @@ def _migrate(direction: str, url: str, revision: str) -> None:
             raise SnipError("invalid_request", f"{error}. See `snip db history`.") from None
 
 
+def spread(connection: psycopg.Connection[Any], shards: int) -> None:
+    """Distributes the tables that are not yet, and leaves them ready to be searched."""
+    with connection.transaction():
+        prepare_for_change(connection)
+        tables = distribution.distribute(connection, shards)
+    if tables:
+        distribution.drop_local_rows(connection, tables)
+        distribution.vacuum_shards(connection)
+
+
 def upgrade(url: str, revision: str = "head") -> None:
+    """On a cluster, the tables that a migration adds are distributed too."""
     _migrate("upgrade", url, revision)
+    with explained("distribute the new tables"), connect(url) as connection:
+        if shards := distribution.shard_count(connection):
+            spread(connection, shards)
 
 
 def downgrade(url: str, revision: str = "-1", *, drop_links: bool = False) -> None:

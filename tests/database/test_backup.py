@@ -18,9 +18,10 @@ def contents(url):
 @pytest.fixture
 def archive(database_url, tmp_path):
     add_links(database_url, 50)
+    sql(database_url, "CREATE TABLE public.orders AS SELECT 1 AS id")
     sql(
         database_url,
-        "CREATE TABLE public.orders AS SELECT 1 AS id; CREATE INDEX own ON snip.passages_0"
+        "CREATE INDEX own ON snip.passages_0"
         " USING hnsw ((binary_quantize(embedding)::bit(768)) bit_hamming_ops) WHERE owner_id = 1",
     )
     backup.backup(database_url, tmp_path / "snip backup", CACHE)

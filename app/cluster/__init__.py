@@ -1,0 +1,1 @@
+"""Spreading the database over a Citus cluster, with Citus's own functions."""
