@@ -1,5 +1,6 @@
 """Puts the service together."""
 
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -51,6 +52,8 @@ def create_app(snip: Snip, shared_folder: Path | None = None) -> FastAPI:
         yield
         for helper in reversed(helpers):
             helper.stop()
+        for handler in logging.root.handlers:  # a worker ends without running its exit hooks
+            handler.flush()
 
     app = Service(
         title="Snip Search",

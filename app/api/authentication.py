@@ -1,6 +1,7 @@
 """Checks keys and search tokens."""
 
 import asyncio
+import base64
 import hmac
 import re
 import time
@@ -24,9 +25,10 @@ _KEY_ID = re.compile(r"[0-9a-f]{12}")
 _ALGORITHM = "HS256"
 
 
-def _signing_secret(key: ApiKey) -> bytes:
+def _signing_secret(key: ApiKey) -> jwt.PyJWK:
     """Derived from the key, so that revoking a key ends its tokens too."""
-    return hmac.digest(key.digest, b"search token", "sha256")
+    secret = hmac.digest(key.digest, b"search token", "sha256")
+    return jwt.PyJWK({"kty": "oct", "k": base64.urlsafe_b64encode(secret).decode()}, _ALGORITHM)
 
 
 def mint_token(key: ApiKey, owner_id: int, filters: Filters, expires_at: datetime) -> str:

@@ -11,9 +11,9 @@ from app.operations.findings import Finding, Status, finding
 
 # The migrations' indexes that enforce nothing, and so can be lost without any error.
 PLAIN_INDEXES = {
-    "links_created": "snip.links USING btree (owner_id, created_at, id)",
+    "links_created": "snip.links (owner_id, created_at, id)",
     "links_words": "snip.links USING gin (owner_id, words)",
-    "backlog_order": "snip.backlog USING btree (model_id, priority, available_at, owner_id, link_id)",
+    "backlog_order": "snip.backlog (model_id, priority, available_at, owner_id, link_id)",
 }
 
 

@@ -3,6 +3,7 @@
 import logging
 import os
 import threading
+import time
 import traceback
 from collections import deque
 from contextlib import suppress
@@ -53,9 +54,8 @@ class JsonLog(logging.Handler):
         super().__init__()
         self._with_text = with_text
         self._lines: deque[dict[str, Any]] = deque(maxlen=_MOST_WAITING)
-        self._closing = threading.Event()
-        self._writer = threading.Thread(target=self._write, name="snip-log", daemon=True)
-        self._writer.start()
+        self._written = threading.Event()
+        threading.Thread(target=self._write, name="snip-log", daemon=True).start()
 
     def emit(self, record: logging.LogRecord) -> None:
         if not self._with_text and isinstance(record.args, tuple):
@@ -77,9 +77,8 @@ class JsonLog(logging.Handler):
         self._lines.append(line | getattr(record, "fields", {}))
 
     def _write(self) -> None:
-        is_last = False
-        while not is_last:
-            is_last = self._closing.wait(_FLUSH_SECONDS)
+        while True:
+            time.sleep(_FLUSH_SECONDS)
             chunk = b""
             while self._lines:
                 text = _encoded(self._lines.popleft())
@@ -88,11 +87,12 @@ class JsonLog(logging.Handler):
                     chunk = b""
                 chunk += text
             _put(chunk)
+            if not self._lines:
+                self._written.set()
 
-    def close(self) -> None:
-        self._closing.set()
-        self._writer.join(1)
-        super().close()
+    def flush(self) -> None:
+        self._written.clear()
+        self._written.wait(1)
 
 
 def _encoded(line: dict[str, Any]) -> bytes:
