@@ -12,6 +12,7 @@ import orjson
 import psycopg
 from pgvector.psycopg.vector import register_vector_info
 from psycopg import errors, generators, pq
+from psycopg.abc import PQGen
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types import TypeInfo
 from psycopg.types.json import set_json_dumps, set_json_loads
@@ -23,6 +24,8 @@ Connection = psycopg.Connection[Any]
 T = TypeVar("T")
 
 _ATTEMPTS = 8
+# Citus raises the second for a write that waited while its shard was split.
+_RETRIED = errors.DeadlockDetected, errors.SerializationFailure
 # The URL outranks these. Keepalives find a peer that has vanished without closing its socket.
 _DEFAULTS = {
     "connect_timeout": 3,
@@ -96,13 +99,30 @@ class Loan(NamedTuple):
 
 
 def _run(conn: Connection, statements: str) -> bool:
-    """Whether they all succeeded. A cursor would wrap a result for each, and that takes longer."""
+    """Whether they all succeeded. A cursor would wrap a result for each, and that takes longer.
+
+    They go in one round trip but as separate messages: for each SET that Citus passes on, it
+    sends its workers the whole message that held it.
+    """
+    pgconn, parts = conn.pgconn, list(filter(bytes.strip, statements.encode().split(b";")))
+
+    def exchange() -> PQGen[bool]:
+        yield from generators.send(pgconn)
+        results = []
+        for _ in range(len(parts) + 1):  # the last is the end of the pipeline
+            results += yield from generators.fetch_many(pgconn)
+        return sum(result.status == pq.ExecStatus.COMMAND_OK for result in results) == len(parts)
+
     try:
-        conn.pgconn.send_query(statements.encode())
-        results = conn.wait(generators.execute(conn.pgconn))
+        pgconn.enter_pipeline_mode()
+        for part in parts:
+            pgconn.send_query_params(part, None)
+        pgconn.pipeline_sync()
+        succeeded = conn.wait(exchange())
+        pgconn.exit_pipeline_mode()
     except psycopg.OperationalError:
         return False
-    return results[-1].status == pq.ExecStatus.COMMAND_OK
+    return succeeded
 
 
 class Database:
@@ -210,7 +230,7 @@ class Database:
                 with self.transaction(patient=patient) as conn:
                     return work(conn)
             except SnipError as error:
-                if not isinstance(error.__cause__, errors.DeadlockDetected) or attempt == _ATTEMPTS:
+                if not isinstance(error.__cause__, _RETRIED) or attempt == _ATTEMPTS:
                     raise
             time.sleep(random.uniform(0, 0.05 * attempt))
             attempt += 1

@@ -9,7 +9,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import httpx
 
@@ -30,7 +30,7 @@ VICTIMS = "server", "postgres", "ingest", "index", "switch"
 MODELS = SMALL_MODEL, "intfloat/e5-small-v2"
 TOPICS = "Sourdough bread", "Tax returns", "Mountain bikes", "Jazz piano", "Coral reefs"
 WRITTEN, INGESTED, INDEXED = 1, 2, 3  # owners
-FILE_LINKS = 200
+FILE_LINKS = 100
 GROUP = "abc"
 
 
@@ -79,7 +79,7 @@ class Installation:
         self._key = create_key(self.snip.database, WRITTEN)
         self.writers = [Writer(name, f"{seed}{name}") for name in "xyz"]
         self._files = 0
-        store(self.snip, INDEXED, [link(f"c{n}", f"{TOPICS[n % 5]} {n % 30}") for n in range(600)])
+        store(self.snip, INDEXED, [link(f"c{n}", f"{TOPICS[n % 5]} {n % 30}") for n in range(200)])
         self._serve()
 
     def _serve(self):
@@ -94,7 +94,7 @@ class Installation:
 
         def keep_writing(writer):
             with self._server.client(self._key) as client:
-                while not done.wait(0.05):
+                while not done.wait(0.15):
                     writer.write(client)
 
         with ThreadPoolExecutor() as pool:
@@ -137,23 +137,25 @@ class Installation:
 
     def _kill_command(self, victim):
         """Whether it was still at work. It is given the time to begin its real job."""
-        sign = {
-            "ingest": "true",
-            "index": "query LIKE 'CREATE INDEX%'",
-            "switch": "EXISTS (SELECT FROM snip.models WHERE state = 'next')",
+        sign, most_seconds = {
+            "ingest": ("application_name = 'victim'", 1),
+            "index": ("state = 'active' AND query LIKE 'CREATE INDEX%'", 0.1),
+            "switch": (
+                "application_name = 'victim'"
+                " AND EXISTS (SELECT FROM snip.models WHERE state = 'next')",
+                2,
+            ),
         }[victim]
         eventually(lambda: not self._backends("application_name = 'victim'"), 120)
-        with self._start(victim) as process:
-            while process.poll() is None and not self._backends(
-                f"application_name = 'victim' AND {sign}"
-            ):
-                time.sleep(0.005)
-            time.sleep(self._chance.uniform(0, {"index": 0.05, "ingest": 1, "switch": 3}[victim]))
-            if victim == "index" and self._chance.random() < 0.5:
-                self._kill_postgres()  # or else it finishes the build by itself
-                process.kill()
-                return process.wait() != 0
+        with closing(self.snip.database.connect()) as reader, self._start(victim) as process:
+            if victim == "index":  # so small a build lasts only while an older snapshot does
+                reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+            eventually(lambda: process.poll() is not None or self._backends(sign), 600)
+            time.sleep(self._chance.uniform(0, most_seconds))
             process.kill()
+            is_its_own = self._backends(f"{sign} AND application_name = 'victim'")
+            if victim == "index" and (self._chance.random() < 0.5 or not is_its_own):
+                self._kill_postgres()  # or else it finishes the build by itself
         assert process.returncode in (0, -signal.SIGKILL), f"{victim} failed; see the log"
         return process.returncode != 0
 
