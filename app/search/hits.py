@@ -23,13 +23,13 @@ class Highlighter:
 
     def find(self, text: str, is_url: bool = False) -> list[tuple[int, int, str]]:
         terms, language = self.terms, self.language
-        if not terms:
+        if not terms or not text:
             return []
         return [
-            (offset + token.start, offset + token.end, token.term)
+            (offset + start, offset + end, term)
             for chunk, offset in chunks_of(text, is_url)
-            for token in analyse_chunk(chunk, language, is_url)
-            if token.term in terms
+            for term, _, start, end, _ in analyse_chunk(chunk, language, is_url)
+            if term in terms
         ]
 
     def spans(self, text: str, is_url: bool = False) -> Spans:
@@ -83,7 +83,7 @@ class HitMaker:
             passages = [self.highlighter.passage(row.notes, span) for span in best]
             values["passages"] = passages[: self.page.passages]
             values["highlights"] = {
-                "code": spans(row.code),
+                "code": spans(row.searched_code()),
                 "title": spans(row.title),
                 "url": spans(row.url, True),
                 "notes": sorted(

@@ -12,7 +12,7 @@ from app.keywords.bm25 import LinkIds, Matches, Statistics
 from app.search import spelling
 from app.search.evidence import Column, Reading
 from app.search.exact_match import exact_terms
-from app.search.query import Query, Term, chunk_around, content_words, is_code, terms_of
+from app.search.query import Query, Term, chunk_around, content_words, is_code, terms_of, written_in
 from app.search.vocabulary import Vocabulary
 from app.text.analyser import PIECE_MARK, Kind, Token, is_unspaced
 from app.text.dictionary import dictionary
@@ -47,8 +47,12 @@ class KeywordLeg:
         self._read_terms()
         self._completed, self._completions = self._complete() if query.unfinished else (None, [])
         self.corrections: dict[str, str] = {}
-        # What names a link is never a mistake.
-        if correct and not any(map(vocabulary.has, exact_terms(self.text))):
+        # What names a link is never a mistake, and nor is another language.
+        if (
+            correct
+            and not self._is_foreign
+            and not any(map(vocabulary.has, exact_terms(self.text)))
+        ):
             self.corrections = dict(self._corrections(query))
         if self.corrections:
             self.text = self.corrected(self.text)
@@ -62,6 +66,7 @@ class KeywordLeg:
     def _read_terms(self) -> None:
         language = self._vocabulary.owner.language
         self.words, terms = terms_of(self.text, language)
+        self._is_foreign = written_in(self.words, language) != language
         self._content = content_words(self.words, self.text, language)
         self._terms = [t for t in terms if t.token.kind is Kind.JOINED or self._content[t.words[0]]]
         words = [term.token.term for term in self._terms if term.token.kind is Kind.WORD]
@@ -215,7 +220,7 @@ class KeywordLeg:
     def _nonsense(self, word: Token, is_held: bool, in_unknown_code: bool) -> float:
         if in_unknown_code and len(word.spelling) < _SHORTEST_PREFIX:
             return 1
-        if is_held or not word.spelling.isascii():
+        if is_held or self._is_foreign or not word.spelling.isascii():
             return 0
         known = dictionary(self._vocabulary.owner.language)
         if any(map(str.isdigit, word.spelling)) or known.is_random(word.spelling):

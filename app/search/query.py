@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from app.text.analyser import Kind, Token, analyse, is_unspaced
 from app.text.exact import name_term
 from app.text.folding import stem
-from app.text.stop_words import stop_words
+from app.text.stop_words import language_of, stop_words
 
 # A quote opens only where a word could start, so the inch mark in 15" does not. A hyphen excludes
 # only when a word follows at once, and not in a quantity such as -20%.
@@ -75,9 +75,13 @@ def address_in(text: str) -> Address | None:
     return Address(match[1].lower(), unquote(match[2] or "").strip("/"))
 
 
+def written_in(words: list[Token], expected: str) -> str:
+    return language_of((word.spelling for word in words), expected)
+
+
 def _typed_apart(words: list[Token], text: str, language: str) -> Iterator[Term]:
     """Neighbours as one word: "web site" may be "website", and "spr 2026 de" a code."""
-    stop = stop_words(language, [word.spelling for word in words])
+    stop = stop_words(written_in(words, language))
     for first in range(len(words)):
         for last in range(first + 1, min(first + _MOST_JOINED_WORDS, len(words))):
             run = words[first : last + 1]
@@ -136,6 +140,6 @@ def _is_named(word: Token, text: str) -> bool:
 
 def content_words(words: list[Token], text: str, language: str) -> list[bool]:
     """Which words carry the query. Stop words do if they are all there is."""
-    stop = stop_words(language, [word.spelling for word in words])
+    stop = stop_words(written_in(words, language))
     content = [word.spelling not in stop or _is_named(word, text) for word in words]
     return content if any(content) else [True] * len(words)

@@ -1,6 +1,6 @@
 """Words that say little in a query. They are indexed like any other, for "The Who"."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
 
 _BY_LANGUAGE = {
     "english": """a about after all also am an and any are as at be because been before being but
@@ -10,9 +10,10 @@ _BY_LANGUAGE = {
         who whom whose why will with would you your""",
     "german": """aber als am an auch auf aus bei das dass dem den der des die ein eine einem einen
         einer eines er es fur hat ich im in ist mit nach nicht oder sich sie sind uber um und vom
-        von wann war warum was welche welcher welches wer werden wie wird wo wurde zu zum zur""",
-    "spanish": """a al como con cual cuales cuando cuantos de del donde el en era es fue ha la
-        las lo los o para por que quien se son su sus un una y""",
+        von wann war warum was welche welchem welchen welcher welches wer werden wie wird wo wurde
+        zu zum zur""",
+    "spanish": """a al como con cual cuales cuando cuantas cuantos de del donde el en era es fue ha
+        la las lo los o para por que quien se son su sus un una y""",
     "french": """a au aux avec ce ces comment d dans de des du elle en est et il je l la le les
         ou par pour qu quand que quel quelle qui se son sont sur un une""",
     "italian": "a al che chi come con da dei del della di e gli i il in la le lo per si su un una",
@@ -29,10 +30,13 @@ _STOP_WORDS = {
 }
 
 
-def stop_words(language: str, words: Collection[str] = ()) -> frozenset[str]:
-    """The language's own, unless these folded words are plainly a sentence in another one."""
-    present, own = set(words), _STOP_WORDS.get(language, _STOP_WORDS[""])
-    if len(present) < 2:
-        return own
-    other = max(_STOP_WORDS.values(), key=lambda stop: len(stop & present))
-    return other if len(other & present) > len(own & present) + 1 else own
+def stop_words(language: str) -> frozenset[str]:
+    return _STOP_WORDS.get(language, _STOP_WORDS[""])
+
+
+def language_of(words: Iterable[str], expected: str) -> str:
+    """The expected language, unless these folded words are plainly a sentence in another one."""
+    present = set(words)
+    likeliest = max(_STOP_WORDS, key=lambda language: len(_STOP_WORDS[language] & present))
+    lead = len(_STOP_WORDS[likeliest] & present) - len(stop_words(expected) & present)
+    return likeliest if lead >= 2 else expected

@@ -34,6 +34,7 @@ def completions(snip, owner, q, *locked):
         ("newsletter", None),
         ("sneakers", None),
         ("zalendo", None),
+        ("wer ist der Speeker", None),
         ("TICKTE-4417", None),
         ("newsleter_2", None),
         ('"newsleter"', None),
