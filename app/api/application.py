@@ -44,9 +44,7 @@ def create_app(snip: Snip, shared_folder: Path | None = None) -> FastAPI:
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         # The lanes do the queueing, so whatever they admit must find a thread.
         current_default_thread_limiter().total_tokens = lanes.slots + _SPARE_THREADS
-        helpers: list[Watchdog | Background] = [Watchdog(snip)]
-        if snip.settings.background_work:
-            helpers.append(Background(snip))
+        helpers = Watchdog(snip), Background(snip)
         for helper in helpers:
             helper.start()
         yield

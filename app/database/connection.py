@@ -139,6 +139,7 @@ class Database:
         self.url = locate()
         # For a server's watchdog, which alone sets `hanging` and clears `refused`.
         self.loans: dict[Connection, Loan] = {}
+        self.answered_at = 0.0
         self.hanging = False
         self.refused = False
         with translated_errors(), self.connect() as conn:
@@ -174,6 +175,7 @@ class Database:
                 conn, is_new = self._open(), True
             self.loans[conn] = Loan(time.monotonic(), patient)
             if _run(conn, statements):
+                self.answered_at = time.monotonic()
                 return conn
             del self.loans[conn]
             message = conn.pgconn.get_error_message()

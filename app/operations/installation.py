@@ -69,7 +69,7 @@ def check_server(snip: Snip) -> Iterator[Finding]:
         message = f"Postgres allows {values['max_connections']} connections. Lower SNIP_POOL_SIZE."
         yield finding("settings", "advice", message)
     if not snip.settings.database_url:
-        free = shutil.disk_usage(snip.settings.home.expanduser()).free
+        free = shutil.disk_usage(snip.settings.home).free
         if free < _LITTLE_DISK_BYTES:
             yield finding("settings", "advice", f"SNIP_HOME has only {free >> 20} MB free.")
 

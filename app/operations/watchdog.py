@@ -80,6 +80,11 @@ class Watchdog(threading.Thread):
             self._restart_if_crashed()
 
     def _hangs(self) -> bool:
+        """On a busy machine the probe alone can be slow, while requests get their answers."""
+        began = time.monotonic()
+        return self._probe_times_out() and self._database.answered_at < began + _TICK_SECONDS
+
+    def _probe_times_out(self) -> bool:
         """A refusal is no hang: requests then fail quickly by themselves."""
         try:
             with (
