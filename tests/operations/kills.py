@@ -108,7 +108,7 @@ class Installation:
 
     def _command(self, victim):
         if victim == "index":
-            return "index", "build", "--owner", str(INDEXED), "--rebuild"
+            return "index", "build", "--owner", str(INDEXED), "--kind", "hnsw-bits", "--rebuild"
         if victim == "switch":
             active = current_models(self.snip)[0].name
             return "model", "switch", next(name for name in MODELS if name != active)
@@ -137,23 +137,20 @@ class Installation:
 
     def _kill_command(self, victim):
         """Whether it was still at work. It is given the time to begin its real job."""
+        its_own = "application_name = 'victim'"
         sign, most_seconds = {
-            "ingest": ("application_name = 'victim'", 1),
+            "ingest": (its_own, 1),
             "index": ("state = 'active' AND query LIKE 'CREATE INDEX%'", 0.1),
-            "switch": (
-                "application_name = 'victim'"
-                " AND EXISTS (SELECT FROM snip.models WHERE state = 'next')",
-                2,
-            ),
+            "switch": (f"{its_own} AND EXISTS (SELECT FROM snip.models WHERE state = 'next')", 2),
         }[victim]
-        eventually(lambda: not self._backends("application_name = 'victim'"), 120)
+        eventually(lambda: not self._backends(its_own), 120)
         with closing(self.snip.database.connect()) as reader, self._start(victim) as process:
             if victim == "index":  # so small a build lasts only while an older snapshot does
                 reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
             eventually(lambda: process.poll() is not None or self._backends(sign), 600)
             time.sleep(self._chance.uniform(0, most_seconds))
             process.kill()
-            is_its_own = self._backends(f"{sign} AND application_name = 'victim'")
+            is_its_own = self._backends(f"{sign} AND {its_own}")
             if victim == "index" and (self._chance.random() < 0.5 or not is_its_own):
                 self._kill_postgres()  # or else it finishes the build by itself
         assert process.returncode in (0, -signal.SIGKILL), f"{victim} failed; see the log"
