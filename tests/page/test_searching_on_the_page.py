@@ -162,8 +162,9 @@ def test_why_draws_the_shares_that_the_api_gave(page, visit, server, sample_key)
         shown = float(re.match(r"[\d.]+", leg.locator(".sum").inner_text())[0])
         assert shown == pytest.approx(why[name]["share"], abs=1e-3)
         widths[name] = leg.locator(".bar").bounding_box()["width"] + 2  # the gap between bars
-    ratio = why["keyword"]["share"] / why["vector"]["share"]
-    assert widths["keyword"] / widths["vector"] == pytest.approx(ratio, rel=0.1)
+    part = why["keyword"]["share"] / (why["keyword"]["share"] + why["vector"]["share"])
+    assert sum(widths.values()) > 40
+    assert widths["keyword"] == pytest.approx(part * sum(widths.values()), abs=5)
 
 
 def test_compare_shows_each_mode(page, visit, server, sample_key):

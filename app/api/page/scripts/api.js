@@ -18,7 +18,8 @@ export async function send(path, parameters = {}, { json, ...options } = {}) {
   for (const [name, values] of Object.entries(parameters)) {
     for (const value of [values ?? []].flat()) query.append(name, value);
   }
-  const headers = { Authorization: `Bearer ${encodeURIComponent(session.key)}` };
+  const { key } = session;
+  const headers = { Authorization: `Bearer ${encodeURIComponent(key)}` };
   if (json) {
     headers["Content-Type"] = "application/json";
     options.body = JSON.stringify(json);
@@ -27,7 +28,7 @@ export async function send(path, parameters = {}, { json, ...options } = {}) {
   const response = await fetch(`v1/${path}?${query}`, request).catch(() => null);
   if (response?.ok) return response;
   const body = await response?.json().catch(() => null);
-  if (response?.status === 401) dispatchEvent(new Event("key-refused"));
+  if (response?.status === 401 && key === session.key) dispatchEvent(new Event("key-refused"));
   throw body?.error?.code ? new ApiError(body.error) : unreachable();
 }
 

@@ -20,6 +20,7 @@ let retry;
 export function clearResults() {
   latest.cancel();
   clearTimeout(retry);
+  showPending(false);
   for (const id of ["results", "facets", "notices", "completions"]) fill(byId(id));
 }
 
