@@ -4,8 +4,9 @@ Every plan but `exact` takes candidates in a rough order and scores them exactly
 whether the rough order was good enough for this query, and if it was not, more are taken.
 """
 
+import math
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +18,10 @@ from app.vectors.kinds import DEFAULT_KIND, KINDS
 
 EXACT_UP_TO = 1_000
 CANDIDATES = 200
+_WIDER_FROM = 100_000
 _GROWTH = 3
 _SURE_PLACES = 10  # the places that must be right
-_SAFE_PART = 0.5  # of the candidates, within which those places must all have been found
+_SAFE_MARGIN = 9  # signs by which the candidates must reach past the roughest of those places
 # Costs, counted in rows of a bit scan.
 _INDEX_ROW_COST = 50
 _RESCORING_COST = 4  # of a candidate, but counted in rows of an exact scan
@@ -29,13 +31,13 @@ _NARROW_COSINE = 0.45
 _SAMPLE = 32
 _NEAREST_CROWDS = 8  # each one fills a page, so the rest cannot matter
 
-_ROW = np.dtype([("link", ">i4"), ("number", ">i2"), ("distance", ">f8")])
+_ROW = np.dtype([("link", ">i4"), ("number", ">i2"), ("signs", ">i2"), ("distance", ">f8")])
 Rows = NDArray[np.void]
+_HAMMING = "bits <~> binary_quantize(%(vector)b)"  # how many signs differ
 # Vectors have unit length, so the inner product is the cosine.
-_SCORED = "link_id, number, embedding <#> %(vector)b AS distance"
-_HAMMING = "bits <~> binary_quantize(%(vector)b)"
-_PACKED = """(SELECT coalesce(
-    string_agg(int4send(link_id) || int2send(number) || float8send(distance), ''), '')
+_SCORED = f"link_id, number, ({_HAMMING})::int2 AS signs, embedding <#> %(vector)b AS distance"
+_PACKED = """(SELECT coalesce(string_agg(
+        int4send(link_id) || int2send(number) || int2send(signs) || float8send(distance), ''), '')
     FROM ({}) AS found)"""
 
 
@@ -55,6 +57,11 @@ class VectorSet(NamedTuple):
     @property
     def crowds(self) -> Crowds:
         return crowds_from_text("".join((self.index_record or "").split(" ")[2:]))
+
+    def first_candidates(self, share: float = 1) -> int:
+        """A larger graph needs a wider search to be as sure."""
+        widening = max(1, self.vectors * share / _WIDER_FROM)
+        return self.candidates or round(CANDIDATES * math.sqrt(widening))
 
     @property
     def where(self) -> str:
@@ -94,7 +101,7 @@ def choose_plan(vectors: VectorSet, share: float = 1, rows: int = CANDIDATES) ->
     if vectors.index_kind is None:
         return "bits"
     walked = rows / share
-    is_first_try = share == 1 and rows <= max(CANDIDATES, vectors.candidates or 0)
+    is_first_try = share == 1 and rows <= max(CANDIDATES, vectors.first_candidates())
     if is_first_try or walked <= min(vectors.vectors / _INDEX_ROW_COST, _MOST_INDEX_ROWS):
         return vectors.index_kind
     return "bits"
@@ -117,7 +124,7 @@ def _plan_sql(plan: str, vectors: VectorSet, restriction: str, rows: int, share:
         return _rescored_sql(vectors, f"SELECT link_id, number {source}{restriction} {order}")
     # The walk is bounded: if what the filter keeps lies far from the query, a scan is the way.
     return f"""SELECT {_SCORED} FROM (
-            SELECT link_id, number, embedding {source}{outside_sql(vectors.crowds)}
+            SELECT link_id, number, bits, embedding {source}{outside_sql(vectors.crowds)}
             ORDER BY {KINDS[plan].distance("%(vector)b")} LIMIT {round(2 * rows / share)}) AS near
         WHERE true{restriction} LIMIT {rows}"""
 
@@ -127,7 +134,7 @@ def _unlike_sql(vectors: VectorSet, passages: Rows) -> list[str]:
     return [
         f""" AND bits <> (SELECT bits FROM snip.passages
             WHERE {vectors.where} AND link_id = {link:d} AND number = {number:d})"""
-        for link, number, _ in passages.tolist()
+        for link, number, *_ in passages.tolist()
     ]
 
 
@@ -137,16 +144,13 @@ def _best_of_each_link(found: Rows) -> NDArray[np.intp]:
     return order[np.sort(np.unique(found["link"][order], return_index=True)[1])]
 
 
-def _is_enough(found: Rows, wanted: int, is_rough: bool) -> bool:
-    """Whether candidates, in the order that they came, are likely to hold the nearest links."""
-    best = _best_of_each_link(found)
-    if len(best) < wanted or not is_rough:
-        return len(best) >= wanted  # if not, a few links' passages took all the places
-    # Copies of one vector count as one candidate, at the place of the first.
-    distances, firsts = np.unique(found["distance"], return_index=True)
-    last_needed = firsts[distances <= found["distance"][best[:_SURE_PLACES][-1]]].max()
-    later = np.count_nonzero(firsts > last_needed)
-    return bool(len(firsts) >= len(found) / 2 and later >= len(firsts) * (1 - _SAFE_PART))
+def _is_enough(found: Rows, depth: int, by_signs: bool) -> bool:
+    """Whether the candidates are likely to hold the nearest links."""
+    best = found[_best_of_each_link(found)]
+    if len(best) < depth:
+        return False  # a few links' passages took all the places
+    margin = found["signs"].max() - best["signs"][:_SURE_PLACES].max()
+    return not by_signs or bool(margin >= _SAFE_MARGIN)
 
 
 def _repeated(found: Rows, depth: int) -> Rows:
@@ -169,26 +173,21 @@ class _Query(NamedTuple):
     restriction: str
     bitmap: bytes
 
-    def row(self, columns: Sequence[str]) -> Any:
-        parameters = {"vector": self.vector, "bitmap": self.bitmap}
-        select = f"SELECT {', '.join(columns)}"
-        return self.conn.execute(select, parameters, binary=True).fetchall()[0]
-
     def scored(self, *selects: str) -> list[Rows]:
-        return [np.frombuffer(rows, _ROW) for rows in self.row([*map(_PACKED.format, selects)])]
-
-
-def _of_links(vectors: VectorSet, link_ids: Collection[int]) -> str:
-    return f"FROM snip.passages WHERE {vectors.where} AND link_id = ANY({id_array(link_ids)})"
+        """The rows of each, in one round trip."""
+        [row] = self.conn.execute(
+            f"SELECT {', '.join(map(_PACKED.format, selects))}",
+            {"vector": self.vector, "bitmap": self.bitmap},
+            binary=True,
+        )
+        return [np.frombuffer(rows, _ROW) for rows in row]
 
 
 def _crowd_members(query: _Query, vectors: VectorSet, found: Rows, depth: int) -> list[Rows]:
     """Of the crowds that the index would have come to, if it held them."""
     if not len(crowds := vectors.crowds):
         return []
-    farthest = _of_links(vectors, found["link"][-_SAMPLE:].tolist())
-    [reach] = query.row([f"max({_HAMMING}) {farthest}"])
-    near = crowds_within(crowds, query.vector, reach)
+    near = crowds_within(crowds, query.vector, found["signs"].max())
     selects = [
         _rescored_sql(vectors, members_sql(crowd, vectors.where + query.restriction, depth))
         for crowd in near[: None if query.restriction else _NEAREST_CROWDS]
@@ -209,8 +208,9 @@ def nearest(
     """The `depth` nearest links by their best passage, and the similarity of those in `also`."""
     share = min(allowed.share, 1) if allowed else 1
     query = _Query(conn, vector, *restriction_sql(allowed.mask if allowed else None, "link_id"))
-    rows = max(depth, vectors.candidates or max(2 * depth, CANDIDATES))
-    asked = [f"SELECT {_SCORED} {_of_links(vectors, also)}"] if also else []
+    rows = max(depth if vectors.candidates else 2 * depth, vectors.first_candidates(share))
+    of_also = f"FROM snip.passages WHERE {vectors.where} AND link_id = ANY({id_array(also)})"
+    asked = [f"SELECT {_SCORED} {of_also}"] if also else []
     signs_tell = vectors.index_kind == DEFAULT_KIND  # as was checked before its build
     batches: list[Rows] = []
     unlike: list[str] = []
@@ -221,7 +221,7 @@ def nearest(
         restriction = query.restriction + "".join(unlike if plan == "bits" else ())
         found, *rest = query.scored(_plan_sql(plan, vectors, restriction, rows, share), *asked)
         batches += found, *rest
-        asked = []
+        asked, by_signs = [], plan in ("bits", DEFAULT_KIND)
         if len(found) < rows:
             if plan not in KINDS:
                 break
@@ -233,7 +233,7 @@ def nearest(
             and is_narrow(conn, vectors)
         ):
             exact = True
-        elif _is_enough(found, depth, plan != "exact") or len(unlike) >= _NEAREST_CROWDS:
+        elif _is_enough(found, depth, by_signs) or len(unlike) >= _NEAREST_CROWDS:
             break
         elif plan == "bits" and len(repeated := _repeated(found, depth)):
             unlike += _unlike_sql(vectors, repeated)  # copies take the places of nearer links
