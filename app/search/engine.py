@@ -60,9 +60,8 @@ def search(
         words = KeywordLeg(vocabulary, query, correct=request.correct and by_words)
         exact = exact_matches(conn, vocabulary, query.text) if by_words else []
         ranking = Ranking(request, words, exact)
-        reading = (
-            Reading() if request.own_vector() or request.mode == "keyword" else words.reading()
-        )
+        is_about_text = request.mode == "hybrid" or not (by_words or request.own_vector())
+        reading = words.reading() if is_about_text else Reading()
         watch.lap("keyword")
 
         vector = (

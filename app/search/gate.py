@@ -23,7 +23,6 @@ _NONSENSE_FLOOR = 1.0
 _ILLEGIBLE_FLOOR = 1.2
 _ENOUGH_COVERAGE = 0.7
 _ENOUGH_COVERAGE_IF_ILLEGIBLE = 0.15
-_BEYOND_CHANCE = 0.8  # of the rarest word's idf, which one mention of it does not score
 _SHARE_OF_BEST = 0.45
 _NEVER_NOISE = 0.8
 
@@ -49,9 +48,8 @@ class Gate(NamedTuple):
         coverage = evidence.coverage
         by_meaning = evidence.strength - floor_for(self.links, self.reading) * (1 - coverage)
         enough = _ENOUGH_COVERAGE_IF_ILLEGIBLE if self.reading.illegible else _ENOUGH_COVERAGE
-        beyond_chance = evidence.bm25 * (1 - self.reading.nonsense) >= _BEYOND_CHANCE * idf(
-            1, self.links
-        )
+        # No one word scores its whole idf, so this takes several that seldom meet by chance.
+        beyond_chance = evidence.bm25 * (1 - self.reading.nonsense) >= idf(1, self.links)
         by_words = np.where((coverage >= enough) | beyond_chance, coverage, -np.inf)
         # A link with no vector yet has only its words to show.
         return np.where(np.isnan(by_meaning), coverage, np.maximum(by_meaning, by_words))

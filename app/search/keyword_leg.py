@@ -25,6 +25,7 @@ _CODE_WEIGHT = 2  # a whole code says more than its parts, which other codes sha
 _TYPED_APART_WEIGHT = 0.5  # that neighbours are one word is only a guess
 _UP_TO_FIRST_NUMBER = re.compile(r"\D*\d*")
 _SHORTEST_CODE_FAMILY = 4
+_IS_SERIAL = re.compile(r"(?=.{6})(?:\D*\d){3}")  # a model knows BRCA1 and 1990s, but not KX-9341
 _MOST_UNKNOWN_CODES = 3
 _SHORTEST_PREFIX = 3
 _MOST_COMPLETIONS = 12
@@ -240,6 +241,6 @@ class KeywordLeg:
         return Reading(
             words=len(nonsense),
             nonsense=sum(nonsense) / (len(nonsense) or 1),
-            has_code=any(len(code.token.term) > _SHORTEST_CODE_FAMILY for code in codes),
+            has_code=any(_IS_SERIAL.match(code.token.term) for code in codes),
             illegible=not is_mostly_latin(self.text),
         )
