@@ -12,14 +12,11 @@ from app.errors import SnipError
 from app.settings import load_settings
 
 
-class Address(click.ParamType):
-    name = "HOST:PORT"
-
-    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> Node:
-        try:
-            return nodes.parse_node(value)
-        except SnipError as error:
-            self.fail(error.message, param, ctx)
+def _address(text: str) -> Node:
+    try:
+        return nodes.parse_node(text)
+    except SnipError as error:
+        raise click.BadParameter(error.message) from None
 
 
 def _url() -> str:
@@ -54,9 +51,19 @@ def command() -> None:
 
 
 @command.command()
-@click.option("--worker", "workers", type=Address(), multiple=True, help="Give one for each.")
 @click.option(
-    "--coordinator", type=Address(), help="Where workers reach it; by default, as the URL says."
+    "--worker",
+    "workers",
+    type=_address,
+    metavar="HOST:PORT",
+    multiple=True,
+    help="Give one for each.",
+)
+@click.option(
+    "--coordinator",
+    type=_address,
+    metavar="HOST:PORT",
+    help="Where workers reach it; by default, as the URL says.",
 )
 @click.option(
     "--shards",
@@ -73,7 +80,7 @@ def init(workers: tuple[Node, ...], coordinator: Node | None, shards: int, as_js
 
 
 @command.command("add-node")
-@click.argument("worker", type=Address())
+@click.argument("worker", type=_address)
 def add_node(worker: Node) -> None:
     """Add the Citus server at WORKER, which is HOST:PORT."""
     if nodes.add_node(_url(), worker):
@@ -93,7 +100,9 @@ def rebalance(as_json: bool) -> None:
 
 @command.command()
 @click.argument("owner")
-@click.option("--to", "target", type=Address(), help="The worker to move it to.")
+@click.option(
+    "--to", "target", type=_address, metavar="HOST:PORT", help="The worker to move it to."
+)
 def isolate(owner: str, target: Node | None) -> None:
     """Give OWNER a shard of its own. Searches and writes go on."""
     url = _url()

@@ -1,18 +1,22 @@
 """What each worker holds."""
 
+from contextlib import suppress
+
 from psycopg import sql
 from pydantic import BaseModel
 
 from app.cluster.nodes import Node, coordinating, workers_of
 from app.database.connection import Connection
+from app.database.distribution import run_on_node
 from app.database.requirements import rows
+from app.errors import SnipError
 
 
 class WorkerStatus(BaseModel):
     """A worker that does not answer has no counts but that of its shards."""
 
     node: str
-    answers: bool
+    answers: bool = False
     shards: int
     owners: int | None = None
     links: int | None = None
@@ -33,21 +37,18 @@ def _status(conn: Connection, worker: Node) -> WorkerStatus:
         ["SELECT 0 AS links WHERE false", *(f"SELECT links FROM {name}" for name in shards)]
     )
     names = sql.Literal([name for _, name in placed]).as_string(conn)
+    counts = f"""SELECT concat_ws(' ', count(*), coalesce(sum(links), 0), (
+            SELECT coalesce(sum(pg_total_relation_size(name)), 0)
+            FROM unnest({names}::regclass[]) AS name))
+        FROM ({owners}) AS owners"""
+    status = WorkerStatus(node=str(worker), shards=len(shards))
     # Each worker is asked by itself, so that one that is down hides nothing of the others.
-    [(answers, counts)] = rows(
-        conn,
-        "SELECT success, result FROM master_run_on_worker(%s::text[], %s::int[], %s::text[], false)",
-        [worker.host],
-        [worker.port],
-        [
-            f"""SELECT concat_ws(' ', count(*), coalesce(sum(links), 0), (
-                    SELECT coalesce(sum(pg_total_relation_size(name)), 0)
-                    FROM unnest({names}::regclass[]) AS name))
-                FROM ({owners}) AS owners"""
-        ],
-    )
-    known = dict(zip(("owners", "links", "bytes"), counts.split(), strict=True)) if answers else {}
-    return WorkerStatus(node=str(worker), answers=answers, shards=len(shards), **known)
+    with suppress(SnipError):
+        status.owners, status.links, status.bytes = map(
+            int, run_on_node(conn, worker, counts).split()
+        )
+        status.answers = True
+    return status
 
 
 def cluster_status(url: str) -> list[WorkerStatus]:

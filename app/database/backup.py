@@ -88,7 +88,10 @@ def restore(url: str, file: Path, cache: Path, *, drop_links: bool = False) -> i
             if revision is None:
                 raise _not_a_backup(file)
             schema.require_known(revision, "The backup")
-        connection.execute(f"VACUUM (ANALYZE) {_tables(connection)}")
+        if shards:
+            distribution.tune_new_shards(connection)
+        else:
+            connection.execute(f"VACUUM (ANALYZE) {_tables(connection)}")
         return schema.count_rows(connection, "links")
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import psycopg
 
 from app.database.requirements import rows
+from app.errors import SnipError
 
 # Every worker holds a copy of this one, because a search joins it to its owner's rows. The other
 # shared tables stay on the coordinator, where they can be written while a worker is down.
@@ -58,8 +59,8 @@ def drop_local_rows(connection: psycopg.Connection[Any], tables: list[str]) -> N
         connection.execute("SELECT truncate_local_data_after_distributing_table(%s)", [table])
 
 
-def rows_on_workers(connection: psycopg.Connection[Any], query: str) -> list[dict[str, Any]]:
-    """The rows that a query of the catalogue finds on the workers that answer. Plain: none."""
+def rows_on_workers(connection: psycopg.Connection[Any], query: str) -> list[tuple[Any, ...]]:
+    """What a query finds on the workers that answer, if any. Its columns' names must differ."""
     if not shard_count(connection):
         return []
     answers = rows(
@@ -67,10 +68,58 @@ def rows_on_workers(connection: psycopg.Connection[Any], query: str) -> list[dic
         "SELECT result::json FROM run_command_on_workers(%s) WHERE success",
         f"SELECT coalesce(json_agg(found), '[]') FROM ({query}) AS found",
     )
-    return [row for (found,) in answers for row in found]
+    return [tuple(row.values()) for (found,) in answers for row in found]
 
 
-def vacuum_shards(connection: psycopg.Connection[Any]) -> None:
-    """A shard that was just copied has no visibility map, and scans of its bits read every row."""
-    for table in owner_tables(connection):
-        connection.execute(f"VACUUM (ANALYZE, TRUNCATE false, INDEX_CLEANUP off) {table}")
+def without_shard(name: str) -> str:
+    """An SQL expression for a table's or index's name, less the number that a shard adds."""
+    return rf"regexp_replace({name}, '_\d{{6,}}$', '')"
+
+
+def run_on_node(connection: psycopg.Connection[Any], node: tuple[str, int], command: str) -> str:
+    """Runs one statement there, outside any transaction. Returns its one value, if it has one."""
+    [(succeeded, result)] = rows(
+        connection,
+        """SELECT success, result
+            FROM master_run_on_worker(%s::text[], %s::integer[], %s::text[], false)""",
+        *([value] for value in (*node, command)),
+    )
+    if not succeeded:
+        raise SnipError("database_unavailable", f"On {node[0]}:{node[1]}: {result}")
+    return str(result)
+
+
+def tune_new_shards(connection: psycopg.Connection[Any]) -> None:
+    """Makes shards that were just copied as quick to search as the tables that they came from.
+
+    They have no visibility map yet, and a partition's have lost their `SET STATISTICS 0`.
+    """
+    new = rows_on_workers(
+        connection,
+        """SELECT 'snip.' || quote_ident(relname) FROM pg_class
+            WHERE relnamespace = 'snip'::regnamespace AND relkind = 'r'
+                AND pg_stat_get_last_vacuum_time(oid) IS NULL""",
+    )
+    by_node = rows(
+        connection,
+        """SELECT nodename, nodeport, json_object_agg(name, ARRAY(
+                SELECT quote_ident(attname) FROM pg_attribute
+                WHERE attrelid = logicalrelid AND attnum > 0 AND attstattarget = 0))
+            FROM pg_dist_shard JOIN pg_dist_shard_placement USING (shardid),
+                shard_name(logicalrelid, shardid) AS name
+            WHERE name = ANY(%s::text[]) GROUP BY nodename, nodeport""",
+        [name for (name,) in new],
+    )
+    for host, port, shards in by_node:
+        steps = "".join(
+            f"ALTER TABLE {shard} ALTER {column} SET STATISTICS 0;"
+            for shard, columns in shards.items()
+            for column in columns
+        )
+        # Autovacuum may have taken statistics during the copy.
+        steps += f"""DELETE FROM pg_statistic USING pg_attribute
+            WHERE starelid = ANY('{{{",".join(shards)}}}'::regclass[])
+                AND attrelid = starelid AND attnum = staattnum AND attstattarget = 0;"""
+        run_on_node(connection, (host, port), f"DO $$ BEGIN {steps} END $$")
+        vacuum = f"VACUUM (ANALYZE, TRUNCATE false, INDEX_CLEANUP off) {', '.join(shards)}"
+        run_on_node(connection, (host, port), vacuum)

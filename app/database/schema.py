@@ -126,7 +126,7 @@ def spread(connection: psycopg.Connection[Any], shards: int) -> None:
         tables = distribution.distribute(connection, shards)
     if tables:
         distribution.drop_local_rows(connection, tables)
-        distribution.vacuum_shards(connection)
+        distribution.tune_new_shards(connection)
 
 
 def upgrade(url: str, revision: str = "head") -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from app.database.connection import Connection, id_array
+from app.database.connection import Connection
 from app.text.folding import DEFAULT_LANGUAGE
 
 # Customers' ids are positive, so nobody can have these.
@@ -40,17 +40,18 @@ def read_owner(conn: Connection, owner_id: int) -> Owner:
 def lock_owners(
     conn: Connection, owner_ids: Collection[int], *, create: bool = False
 ) -> dict[int, Owner]:
-    """Every change to an owner's rows starts here, so writers queue and cannot cross."""
-    ids = id_array(sorted(owner_ids))
+    """Every change to an owner's rows starts here, so writers queue and cannot cross.
+
+    A statement for each owner: one for all would lock in the order of the heap, or of the shards.
+    """
+    statement = "UPDATE snip.owners SET links = links WHERE owner_id = %s::bigint"
     if create:
-        rows = ",".join(f"({owner_id:d})" for owner_id in sorted(owner_ids))
-        statement = f"""INSERT INTO snip.owners AS old (owner_id) VALUES {rows}
-            ON CONFLICT (owner_id) DO UPDATE SET links = old.links RETURNING {COLUMNS}"""
-    else:  # an UPDATE, because Citus refuses FOR UPDATE across shards
-        statement = (
-            f"UPDATE snip.owners SET links = links WHERE owner_id = ANY({ids}) RETURNING {COLUMNS}"
-        )
-    return {row[0]: Owner(*row) for row in conn.execute(statement).fetchall()}
+        statement = """INSERT INTO snip.owners AS old (owner_id) VALUES (%s::bigint)
+            ON CONFLICT (owner_id) DO UPDATE SET links = old.links"""
+    cursor = conn.cursor()
+    in_order = [(owner_id,) for owner_id in sorted(owner_ids)]
+    cursor.executemany(f"{statement} RETURNING {COLUMNS}", in_order, returning=True)
+    return {row[0]: Owner(*row) for result in cursor.results() for row in result.fetchall()}
 
 
 def save_owners(conn: Connection, owners: Iterable[Owner]) -> None:

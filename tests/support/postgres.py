@@ -4,6 +4,8 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
+from psycopg.errors import ObjectInUse
+
 from app.cluster.nodes import Node
 from app.database.admin import connect
 
@@ -58,7 +60,11 @@ def create_database(server_url, nodes=(), options=""):
 
 
 def drop_database(server_url, nodes, url):
-    _on_each(server_url, nodes, f"DROP DATABASE IF EXISTS {name_of(url)} WITH (FORCE)")
+    drop = f"DROP DATABASE IF EXISTS {name_of(url)} WITH (FORCE)"
+    try:
+        _on_each(server_url, nodes, drop)
+    except ObjectInUse:  # Citus's maintenance process was just starting, and missed the signal
+        _on_each(server_url, nodes, drop)
 
 
 def refuse_connections(server_url, nodes, url):
