@@ -1,6 +1,7 @@
 """A cross-encoder's scores for a query and its candidates."""
 
 import threading
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from app.embedding.card import Card
 from app.embedding.runtime import Rows, Runtime, failing_as_unavailable, open_runtime, tokenizable
 from app.embedding.store import canonical_name
+from app.errors import SnipError
 from app.settings import Settings
 
 
@@ -26,7 +28,10 @@ class Reranker:
             return self._model.run(pairs, self._prompt).ravel()
 
 
+_RETRY_SECONDS = 30
+
 _rerankers: dict[str, Reranker] = {}
+_failures: dict[str, tuple[float, str]] = {}  # until when each stands, and its message
 _lock = threading.Lock()
 
 
@@ -35,7 +40,14 @@ def load_reranker(settings: Settings) -> Reranker:
     name = settings.rerank_model
     with _lock:
         if name not in _rerankers:
-            _rerankers[name] = Reranker(
-                *open_runtime(settings, "rerank", canonical_name(name), None)
-            )
+            # A load takes seconds to fail, and every search that reranks would queue behind it.
+            until, message = _failures.get(name, (0, ""))
+            if time.monotonic() < until:
+                raise SnipError("model_unavailable", message)
+            try:
+                loaded = open_runtime(settings, "rerank", canonical_name(name), None)
+            except SnipError as error:
+                _failures[name] = time.monotonic() + _RETRY_SECONDS, error.message
+                raise
+            _rerankers[name] = Reranker(*loaded)
         return _rerankers[name]
