@@ -12,8 +12,9 @@ from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
 from app.api.gateway import Gateway
+from app.api.protocol import MALFORMED
 from app.api.quick_search import QuickSearch
-from app.api.responses import documented_errors, handle_errors
+from app.api.responses import ErrorBody, documented_errors, handle_errors
 from app.api.routes import imports, links, owners, page, probes, search, tokens
 from app.context import Snip
 from app.operations.lanes import Lanes
@@ -67,6 +68,7 @@ def create_app(snip: Snip, shared_folder: Path | None = None) -> FastAPI:
     app.state.metrics = metrics = Metrics(snip)
     handle_errors(app)
     errors = documented_errors(401, 403, 404, 413, 422, 429, 500, 503)
+    errors[400] = {"model": ErrorBody, "description": f"`invalid_request`: {MALFORMED}"}
     for routes in search, links, imports, tokens, owners:
         app.include_router(routes.router, prefix="/v1", responses=errors)
     app.include_router(probes.router)

@@ -106,6 +106,7 @@ def serve(listener: socket.socket, workers: int = 1) -> None:
             log_config=None,
             server_header=False,
             proxy_headers=False,
+            http="app.api.protocol:Protocol",
             ws="none",
             timeout_keep_alive=75,  # longer than load balancers keep theirs
             timeout_graceful_shutdown=DRAIN_SECONDS,

@@ -1,7 +1,7 @@
 """The runs that are too long for CI, each on a new embedded database.
 
 python -m tests.operations.long_runs kills [--count 50]
-python -m tests.operations.long_runs schema [--count 500]    # examples for each operation
+python -m tests.operations.long_runs schema [--count 550]    # examples for each operation
 """
 
 import argparse
@@ -26,7 +26,7 @@ def schema(home, count, seed):
     settings = Settings(home=home, database_url=None)
     try:
         with started(database_url(settings), home) as service:
-            statuses = fuzz_schema(service, home, count or 500, seed)
+            statuses = fuzz_schema(service, home, count or 550, seed)
     finally:
         EmbeddedServer(home, settings.cache).stop()
     print(f"{statuses.total()} requests, by status: {dict(sorted(statuses.items()))}")

@@ -1,6 +1,9 @@
 import http.client
+import json
+import socket
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -95,6 +98,23 @@ def test_a_body_past_its_limit_is_refused(service, new_owner, path):
 def test_a_body_that_is_no_json_is_refused(service, new_owner, path, body):
     with service.client(new_owner()) as client:
         assert error_of(client.post(path, content=body, headers=JSON)) == (422, "invalid_request")
+
+
+@pytest.mark.parametrize(
+    "request_start",
+    [
+        b"GET /v1/search?q=" + b"a" * 70_000 + b" HTTP/1.1\r\n\r\n",
+        b"GET /healthz HTTP/1.1\r\nEndless: ".ljust(2**20 + 1, b"a"),
+        b"not HTTP\r\n\r\n",
+    ],
+    ids=["long address", "endless header", "no HTTP"],
+)
+def test_what_the_parser_refuses_gets_an_error_of_the_usual_shape(service, request_start):
+    with socket.create_connection(("127.0.0.1", urlsplit(service.server.url).port), 30) as raw:
+        raw.sendall(request_start)
+        response = http.client.HTTPResponse(raw)
+        response.begin()
+        assert (response.status, json.load(response)["error"]["code"]) == (400, "invalid_request")
 
 
 @pytest.mark.parametrize("workers", ["1", "2"])
