@@ -16,7 +16,7 @@ from app.search.query import Query, Term, chunk_around, content_words, is_code, 
 from app.search.vocabulary import Vocabulary
 from app.text.analyser import PIECE_MARK, Kind, Token, is_unspaced
 from app.text.dictionary import dictionary
-from app.text.exact import NAME_MARK
+from app.text.exact import NAME_MARK, code_term
 from app.text.folding import is_mostly_latin
 
 _PIECE_WEIGHT = 0.5
@@ -72,9 +72,9 @@ class KeywordLeg:
         self._terms = [t for t in terms if t.token.kind is Kind.JOINED or self._content[t.words[0]]]
         words = [term.token.term for term in self._terms if term.token.kind is Kind.WORD]
         pieces = [PIECE_MARK + word for word in words]
-        self._vocabulary.load(
-            [*(term.token.term for term in self._terms), *pieces, *exact_terms(self.text)]
-        )
+        self._codes = [term for term in self._terms if self._boost(term.token) == _CODE_WEIGHT]
+        whole = [*exact_terms(self.text), *(code_term(code.token.term) for code in self._codes)]
+        self._vocabulary.load([*(term.token.term for term in self._terms), *pieces, *whole])
 
     def _unknown(self) -> list[Term]:
         """The words that no link holds, alone or joined to a neighbour."""
@@ -162,10 +162,8 @@ class KeywordLeg:
         """A code that no link holds finds those that start alike: ABS60BK finds ABS60."""
         unknown = {
             token.term: words
-            for token, words, _ in self._terms
-            if self._boost(token) == _CODE_WEIGHT
-            and token.term != self._completed
-            and not self._vocabulary.has(token.term)
+            for token, words, _ in self._codes
+            if token.term != self._completed and not self._vocabulary.has(token.term)
         }
         for code in sorted(unknown, key=len, reverse=True)[:_MOST_UNKNOWN_CODES]:
             family = _UP_TO_FIRST_NUMBER.findall(code)[0]
@@ -231,8 +229,7 @@ class KeywordLeg:
     def reading(self) -> Reading:
         held = {word for found in self._found if found.portion for word in found.words}
         whole = {word for found in self._found if len(found.words) > 1 for word in found.words}
-        codes = [term for term in self._terms if self._boost(term.token) == _CODE_WEIGHT]
-        in_unknown_code = {word for code in codes for word in code.words} - whole
+        in_unknown_code = {word for code in self._codes for word in code.words} - whole
         nonsense = [
             self._nonsense(word, number in held, number in in_unknown_code)
             for number, word in enumerate(self.words)
@@ -241,6 +238,9 @@ class KeywordLeg:
         return Reading(
             words=len(nonsense),
             nonsense=sum(nonsense) / (len(nonsense) or 1),
-            has_code=any(_IS_SERIAL.match(code.token.term) for code in codes),
+            has_code=any(
+                _IS_SERIAL.match(token.term) or self._vocabulary.has(code_term(token.term))
+                for token, _, _ in self._codes
+            ),
             illegible=not is_mostly_latin(self.text),
         )
