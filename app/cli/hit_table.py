@@ -27,7 +27,7 @@ def _short_link(hit: Hit) -> str:
 def _reasons(hit: Hit) -> str:
     if not (why := hit.explain):
         return ""
-    parts = {"keyword": why.keyword, "vector": why.vector, "all words": why.all_words}
+    parts = {name: getattr(why, name) for name in ("keyword", "vector", "combined", "all_words")}
     ranks = [f"{name} #{part.rank} (+{part.share:.4f})" for name, part in parts.items() if part]
     return ", ".join(["exact match"] * why.exact + ranks)
 
