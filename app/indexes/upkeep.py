@@ -20,8 +20,8 @@ from app.vectors.nearest import VectorSet
 
 def settle(snip: Snip, owner_ids: Collection[int]) -> None:
     """After a load: returns once these owners are searched as quickly as they can be."""
-    vacuum_after_load(snip, owner_ids)
     mend_indexes(snip, set(owner_ids))
+    vacuum_after_load(snip, owner_ids)  # second, as it skips a table that a build has locked
 
 
 def drop_owner_indexes(snip: Snip, owner_id: int) -> None:

@@ -30,7 +30,7 @@ class Kind(NamedTuple):
     def scan_settings(self, vectors: int, rows: int) -> str:
         """For a scan that is to give about `rows` rows."""
         if self.method == "ivfflat":
-            probes = math.ceil(_lists(vectors) * min(1, rows / 800))
+            probes = math.ceil(_lists(vectors) * min(1, rows / 300))
             settings = {"probes": str(probes)}
         else:
             settings = {

@@ -23,7 +23,7 @@ _GROWTH = 3
 _SURE_PLACES = 10  # the places that must be right
 _SAFE_MARGIN = 9  # signs by which the candidates must reach past the roughest of those places
 # Costs, counted in rows of a bit scan.
-_INDEX_ROW_COST = 50
+_INDEX_ROW_COST = 100
 _RESCORING_COST = 4  # of a candidate, but counted in rows of an exact scan
 _MOST_INDEX_ROWS = 10_000
 # The mean cosine of an owner's vectors is under 0.2 with most models, and 0.8 with E5.
