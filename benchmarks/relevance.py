@@ -4,80 +4,29 @@ Everything goes through the real search with default settings, in the database t
 under owners that are removed again. docs/relevance.md has the figures.
 """
 
-import hashlib
 import random
 import string
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 
 import click
-import numpy as np
 
 from app.context import Snip, open_snip
-from app.embedding.encoder import Encoder
-from app.embedding.runtime import Rows
 from app.evaluation.judged import beir_links, beir_questions
 from app.evaluation.scoring import ask, by_document_id, score
 from app.evaluation.trial_owner import trial_owner
 from app.links.model import LinkInput
-from app.links.row import LinkRow
-from app.links.writing import Supplied
 from app.vectors.models import active_encoder
+from benchmarks.vector_cache import VectorCache
 
 SIZES = 100, 1_000, 30_000
 RANDOM_QUERIES = 300
 OFF_TOPIC = Path(__file__).with_name("data") / "off_topic_questions.txt"  # model-written
 
 
-class Vectors:
-    """The model's vectors by text, so that none is made twice, in this run or the next."""
-
-    def __init__(self, encoder: Encoder, folder: Path | None) -> None:
-        self._encoder = encoder
-        self._path = folder / f"{encoder.name.replace('/', '--')}.npz" if folder else None
-        self._known: dict[str, Rows] = {}
-        if self._path and self._path.exists():
-            with np.load(self._path) as stored:
-                self._known = dict(zip(stored["keys"].tolist(), stored["rows"], strict=True))
-        self._submit = encoder.submit_query
-        encoder.submit_query = self._query
-
-    @staticmethod
-    def key(kind: str, text: str) -> str:
-        return hashlib.blake2b(f"{kind} {text}".encode(), digest_size=12).hexdigest()
-
-    def _query(self, text: str) -> Future[Rows]:
-        if (key := self.key("query", text)) not in self._known:
-            self._known[key] = self._submit(text).result()
-        done: Future[Rows] = Future()
-        done.set_result(self._known[key])
-        return done
-
-    def of_links(self, links: Sequence[LinkInput]) -> Iterator[Supplied | None]:
-        texts = {self.key("passage", text): text for link in links for text in _passages(link)}
-        missing = {key: text for key, text in texts.items() if key not in self._known}
-        if missing:
-            rows = self._encoder.encode_documents(list(missing.values()))
-            self._known.update(zip(missing, rows, strict=True))
-        for link in links:
-            rows = [self._known[self.key("passage", text)] for text in _passages(link)]
-            yield Supplied(self._encoder.name, np.array(rows)) if rows else None
-
-    def save(self) -> None:
-        if self._path:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            np.savez(self._path, keys=list(self._known), rows=list(self._known.values()))
-
-
-def _passages(link: LinkInput) -> list[str]:
-    texts = link.url, link.title or "", link.notes or "", link.tags or []
-    return LinkRow(0, link.key[1], "", *texts, None, {}, None).passage_texts()
-
-
 @contextmanager
-def loaded(snip: Snip, vectors: Vectors, links: Sequence[LinkInput]) -> Iterator[int]:
+def loaded(snip: Snip, vectors: VectorCache, links: Sequence[LinkInput]) -> Iterator[int]:
     with trial_owner(snip, zip(links, vectors.of_links(links), strict=True)) as owner_id:
         yield owner_id
 
@@ -86,7 +35,7 @@ def print_row(*cells: object) -> None:
     click.echo(f"| {' | '.join(map(str, cells))} |")
 
 
-def judged_row(snip: Snip, vectors: Vectors, folder: Path, variants: Sequence[str]) -> None:
+def judged_row(snip: Snip, vectors: VectorCache, folder: Path, variants: Sequence[str]) -> None:
     questions = beir_questions(folder)
     with loaded(snip, vectors, list(beir_links(folder))) as owner_id:
         scores = [score(snip, owner_id, questions, v, name_of=by_document_id) for v in variants]
@@ -98,7 +47,7 @@ def random_letters(rng: random.Random) -> str:
     return " ".join("".join(rng.choices(string.ascii_lowercase, k=length)) for length in lengths)
 
 
-def gate_row(snip: Snip, vectors: Vectors, links: Sequence[LinkInput]) -> None:
+def gate_row(snip: Snip, vectors: VectorCache, links: Sequence[LinkInput]) -> None:
     rng = random.Random(2)
     nonsense = [random_letters(rng) for _ in range(RANDOM_QUERIES)]
     questions = OFF_TOPIC.read_text("utf-8").splitlines()
@@ -126,7 +75,8 @@ def gate_row(snip: Snip, vectors: Vectors, links: Sequence[LinkInput]) -> None:
 def main(folders: Sequence[Path], links: Path | None, cache: Path | None, rerank: bool) -> None:
     variants = ["hybrid", "keyword", "vector", *["rerank"] * rerank]
     with open_snip() as snip:
-        vectors = Vectors(active_encoder(snip)[1], cache)
+        vectors = VectorCache(active_encoder(snip)[1], cache)
+        vectors.keep_queries_too()
         try:
             if folders:
                 print_row("nDCG@10", "queries", *variants, "hybrid found nothing")

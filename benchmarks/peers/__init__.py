@@ -1,0 +1,1 @@
+"""The systems that Snip is compared with."""
