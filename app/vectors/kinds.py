@@ -27,16 +27,19 @@ class Kind(NamedTuple):
             return f"lists = {_lists(vectors)}"
         return "m = 24, ef_construction = 96"
 
-    def scan_settings(self, vectors: int, rows: int) -> str:
-        """For a scan that is to give about `rows` rows."""
+    def scan_settings(self, vectors: int, rows: int, *, with_leftovers: bool = False) -> str:
+        """For a scan that is to give about `rows` rows.
+
+        `with_leftovers` takes rows past the widest search from what that passed on its way.
+        """
         if self.method == "ivfflat":
             probes = math.ceil(_lists(vectors) * min(1, rows / 300))
             settings = {"probes": str(probes)}
         else:
             settings = {
                 "ef_search": str(min(rows, _LARGEST_EF_SEARCH)),
-                # At either limit a scan goes on with its leftovers, which only look like results.
-                "max_scan_tuples": str(max(20_000, 50 * rows)),
+                # At either limit a scan goes on with its leftovers.
+                "max_scan_tuples": str(1 if with_leftovers else max(20_000, 50 * rows)),
                 "scan_mem_multiplier": "8",
             }
         settings["iterative_scan"] = "relaxed_order"

@@ -217,7 +217,9 @@ def nearest(
     while True:
         plan = "exact" if exact else choose_plan(vectors, share, rows)
         if plan in KINDS:
-            conn.execute(KINDS[plan].scan_settings(vectors.vectors, round(rows / share)))
+            kind, is_retry = KINDS[plan], bool(batches) and not allowed
+            walked = round(rows / share)
+            conn.execute(kind.scan_settings(vectors.vectors, walked, with_leftovers=is_retry))
         restriction = query.restriction + "".join(unlike if plan == "bits" else ())
         found, *rest = query.scored(_plan_sql(plan, vectors, restriction, rows, share), *asked)
         batches += found, *rest
