@@ -80,7 +80,7 @@ def create_app(snip: Snip, shared_folder: Path | None = None) -> FastAPI:
             CORSMiddleware,
             allow_origins=[origin.rstrip("/") for origin in origins],
             allow_methods=["*"],
-            allow_headers=["Authorization", "Content-Type", "X-Request-Id"],
+            allow_headers=["Authorization", "Content-Type", "If-None-Match", "X-Request-Id"],
             expose_headers=["Retry-After", "X-Request-Id"],
         )
     return app

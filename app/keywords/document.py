@@ -11,6 +11,7 @@ from app.text.exact import name_term
 LABEL_WEIGHTS = {"code": 4, "title": 4, "tags": 3, "url": 2}
 
 # A tsvector that cannot hold every position, or even every term, says so.
+SOME_POSITIONS = "!some-positions:"  # followed by the term
 NO_POSITIONS = "!no-positions"
 NO_TERMS = "!no-terms"
 _LAST_POSITION = 16_383
@@ -34,15 +35,16 @@ def quote(term: str) -> str:
 
 
 def _tsvector(sequence: list[str | None], terms: set[str]) -> str:
-    fits = len(sequence) <= _POSITIONS_A_TERM or (
-        len(sequence) <= _LAST_POSITION and max(Counter(sequence).values()) <= _POSITIONS_A_TERM
-    )
     if len(terms) > 500 and sum(len(term.encode()) + 8 for term in terms) > _TERM_BYTES:
         return f"{quote(NO_POSITIONS)} {quote(NO_TERMS)}"
-    if not fits:
+    if len(sequence) > _LAST_POSITION:
         return " ".join(map(quote, [NO_POSITIONS, *terms]))
     placed = [f"{quote(term)}:{position}" for position, term in enumerate(sequence, 1) if term]
-    return " ".join([*placed, *map(quote, terms.difference(sequence))])
+    unplaced = terms.difference(sequence)
+    if len(sequence) > _POSITIONS_A_TERM:
+        uses = Counter(filter(None, sequence))
+        unplaced.update(SOME_POSITIONS + term for term in uses if uses[term] > _POSITIONS_A_TERM)
+    return " ".join([*placed, *map(quote, unplaced)])
 
 
 def analyse_link(fields: Sequence[Field], exact_terms: Iterable[str], language: str) -> Document:

@@ -15,6 +15,7 @@ from app import limits
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):(?!\d+(?:[/?#]|$))")
 _HOST = re.compile(r"[^:]+://(?:[^/?#]*@)?([^/?#]*)")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_SHORT_NUMBER = re.compile(r"[1-9]\d{0,7}")
 WEB_SCHEMES = ("http", "https", "ftp", "ftps")
 
 
@@ -54,6 +55,8 @@ def _clean_code(code: str) -> str:
     code = code.strip()
     if not code:
         raise ValueError("is empty")
+    if code in (".", ".."):
+        raise ValueError("cannot be part of an address")
     if _CONTROL.search(code):
         raise ValueError("holds a control character")
     return code
@@ -79,6 +82,13 @@ def _clean_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
     return dict(_without_nul(metadata))
 
 
+def _no_short_number(value: Any) -> Any:
+    """As a Unix time, 2026 or 20260305 would quietly become a day in 1970."""
+    if isinstance(value, str | int) and _SHORT_NUMBER.fullmatch(str(value)):
+        raise ValueError("must be an ISO date such as 2026-03-05, or a Unix time")
+    return value
+
+
 def _in_utc(moment: datetime) -> datetime:
     try:
         return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -98,7 +108,7 @@ Title = Annotated[str, Field(max_length=limits.TITLE), _NO_NUL]
 Notes = Annotated[str, Field(max_length=limits.NOTES), _NO_NUL]
 Tag = Annotated[str, Field(max_length=limits.TAG), _NO_NUL]
 Tags = Annotated[list[Tag], Field(max_length=limits.TAGS), AfterValidator(_clean_tags)]
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Moment = Annotated[datetime, BeforeValidator(_no_short_number), AfterValidator(_in_utc)]
 Metadata = Annotated[dict[str, Any], AfterValidator(_clean_metadata)]
 Version = Annotated[int, Field(ge=-limits.BIGINT, le=limits.BIGINT)]
 

@@ -32,6 +32,7 @@ class Write(NamedTuple):
     owner_id: int
     link: LinkInput
     vectors: Supplied | None = None
+    only_new: bool = False  # a link that is already there fails the whole transaction
 
 
 class Written(NamedTuple):
@@ -42,6 +43,10 @@ class Written(NamedTuple):
     status: Status
     row: LinkRow | None = None  # the link as it now stands
     message: str | None = None
+
+
+def _taken(key: Key) -> SnipError:
+    return SnipError("conflict", f"The code {key[1]!r} is taken.")
 
 
 def _merged(base: LinkRow, given: LinkFields) -> LinkRow:
@@ -65,6 +70,8 @@ def _checked_vectors(supplied: Supplied, row: LinkRow, model: Model) -> Vectors:
 
 def _apply(changes: Changes, write: Write, key: Key, merge: bool) -> Written:
     owner_id, old = write.owner_id, changes.get(write.owner_id, key)
+    if old and write.only_new:
+        raise _taken(key)
     if changes.is_late(owner_id, key, write.link.version):
         return Written(owner_id, key, "skipped", old)
     created_at, version = old.created_at if old else changes.now, changes.version(owner_id, key)
@@ -147,7 +154,7 @@ def patch_link(
         row = _merged(old, given)
         if new_key != key:
             if changes.get(owner_id, new_key):
-                raise SnipError("conflict", f"The code {new_key[1]!r} is taken.")
+                raise _taken(new_key)
             if changes.is_late(owner_id, new_key, given.version):
                 return Written(owner_id, key, "skipped", old)
             # The new code keeps its own stored number, if that is higher.

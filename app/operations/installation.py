@@ -7,7 +7,10 @@ from collections.abc import Iterator
 from datetime import timedelta
 from importlib.metadata import version
 
+from app.cluster.nodes import workers_of
+from app.cluster.status import cluster_status
 from app.context import Snip
+from app.database.distribution import has_citus, shard_count
 from app.database.jobs import is_running
 from app.database.schema import revisions
 from app.embedding.store import canonical_name
@@ -72,6 +75,21 @@ def check_server(snip: Snip) -> Iterator[Finding]:
         free = shutil.disk_usage(snip.settings.home).free
         if free < _LITTLE_DISK_BYTES:
             yield finding("settings", "advice", f"SNIP_HOME has only {free >> 20} MB free.")
+
+
+def check_cluster(snip: Snip) -> Iterator[Finding]:
+    with snip.database.transaction() as conn:
+        if not shard_count(conn):
+            if has_citus(conn) and workers_of(conn):
+                message = "Snip's tables are on the coordinator alone. Run `snip cluster init`."
+                yield finding("cluster", "advice", message)
+            return
+    workers = cluster_status(snip.database.url)
+    for worker in workers:
+        if not worker.answers:
+            yield finding("cluster", "fault", f"The worker {worker.node} does not answer.")
+    if all(worker.answers for worker in workers):
+        yield finding("cluster", "ok", f"{len(workers)} worker(s) answer.")
 
 
 def check_model(snip: Snip) -> Iterator[Finding]:

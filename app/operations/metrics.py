@@ -96,7 +96,7 @@ class Metrics:
         for step, seconds in watch.seconds.items():
             self._steps(step).observe(seconds)
         self._plans(watch.plan or "none").inc()
-        if getattr(watch, "fell_back", False):
+        if watch.fell_back:
             self._fallbacks.inc()
         if answer.degraded:
             self._degraded.inc()

@@ -9,6 +9,7 @@ from app.database.connection import Connection, Database
 from app.errors import SnipError
 
 _INTEGER = re.compile(r"[+-]?\d+")
+_WHOLE_NUMBER = re.compile(r"[+-]?\d+(?:[.,]0*)?")  # a spreadsheet may write 7 as 7.0
 _LONGEST_NAME = 255
 
 
@@ -42,7 +43,7 @@ def set_name(conn: Connection, owner_id: int, name: str | None) -> None:
     if name is None:
         return
     name = name.strip()
-    if _INTEGER.fullmatch(name):
+    if _WHOLE_NUMBER.fullmatch(name):
         raise SnipError("invalid_request", "A name must not read as an integer, as an id does.")
     if not _is_usable(name):
         message = f"A name has 1 to {_LONGEST_NAME} printable characters, and no slash."

@@ -52,11 +52,12 @@ def search(
     with searching(snip, owner_id, by_meaning=request.mode != "keyword") as (conn, state):
         if state is None:
             return Answer.model_validate({"hits": [], "has_more": False, **NO_LINKS})
-        scope = read_scope(conn, state.owner, [request, *locked], query.phrases, query.exclusions)
+        visible = read_scope(conn, state.owner, locked)
+        scope = read_scope(conn, state.owner, [request], query.phrases, query.exclusions, visible)
         watch.lap("prepare")
 
         by_words = request.mode != "vector"
-        vocabulary = Vocabulary(conn, state.owner, scope)
+        vocabulary = Vocabulary(conn, state.owner, scope, visible)
         words = KeywordLeg(vocabulary, query, correct=request.correct and by_words)
         exact = exact_matches(conn, vocabulary, query.text) if by_words else []
         ranking = Ranking(request, words, exact)

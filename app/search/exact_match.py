@@ -4,7 +4,7 @@ from app import limits
 from app.database.connection import Connection, id_array, owner_sql
 from app.search.query import address_in
 from app.search.vocabulary import Vocabulary
-from app.text.exact import code_term, url_term
+from app.text.exact import URL_MARK, code_term, url_term
 
 
 def _unwrapped(text: str) -> str:
@@ -13,7 +13,6 @@ def _unwrapped(text: str) -> str:
 
 
 def exact_terms(text: str) -> list[str]:
-    """In the order in which their links rank."""
     terms = [code_term(text)] if text else []
     bare = _unwrapped(text)
     if address := address_in(bare):
@@ -26,21 +25,33 @@ def exact_terms(text: str) -> list[str]:
 def exact_matches(conn: Connection, vocabulary: Vocabulary, text: str) -> list[int]:
     terms = exact_terms(text)
     vocabulary.load(terms)
+    # Each link with the first term that names it.
     found = {
-        link: None for term in terms for link in vocabulary.links(term)[: limits.DEPTH].tolist()
+        link: term
+        for term in reversed(terms)
+        for link in vocabulary.links(term)[: limits.DEPTH].tolist()
     }
-    if len(found) < 2:
+    address = address_in(_unwrapped(text))
+    if not found or (len(found) == 1 and address is None):
         return list(found)
-    domain, code = address_in(_unwrapped(text)) or ("", text)
+    host, code = address or ("", text)
+    by_path = code_term(code) if code != text else None
+    is_destination = any(term.startswith(URL_MARK) for term in found.values())
     where = f"{owner_sql(vocabulary.owner.id)} AND id = ANY({id_array(found)})"
-    closeness = {
-        link: (
-            its_code != text,
-            (its_domain, its_code) != (domain, code),
-            its_code.lower() != text.lower(),
+    ranked = []
+    for link, domain, its_code in conn.execute(
+        f"SELECT id, domain, code FROM snip.links WHERE {where}"
+    ):
+        is_its_host = domain.removeprefix("www.") == host.removeprefix("www.")
+        # The path of github.com/pricing is not the code "pricing".
+        if found[link] == by_path and not is_its_host and (domain or is_destination):
+            continue
+        closeness = (
+            its_code == text,
+            is_its_host and its_code == code,
+            found[link].startswith(URL_MARK),
+            its_code == code,
+            its_code.lower() in (text.lower(), code.lower()),
         )
-        for link, its_domain, its_code in conn.execute(
-            f"SELECT id, domain, code FROM snip.links WHERE {where}"
-        )
-    }
-    return sorted(filter(closeness.__contains__, found), key=closeness.__getitem__)[: limits.DEPTH]
+        ranked.append((closeness, -link))
+    return [-link for _, link in sorted(ranked, reverse=True)[: limits.DEPTH]]

@@ -1,6 +1,6 @@
 """Dresses ranked links as hits: best passages, highlights and explanations."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +32,20 @@ class Highlighter:
             if term in terms
         ]
 
+    def terms_in(self, texts: Sequence[str]) -> list[set[str]]:
+        """Long notes repeat most of their words, so each is analysed once."""
+        chunks = [set(text.split()) if self.terms else set() for text in texts]
+        found = {
+            chunk: terms
+            for chunk in set().union(*chunks)
+            if (
+                terms := {
+                    t.term for t in analyse_chunk(chunk, self.language) if t.term in self.terms
+                }
+            )
+        }
+        return [set().union(*(found[chunk] for chunk in found.keys() & each)) for each in chunks]
+
     def spans(self, text: str, is_url: bool = False) -> Spans:
         merged: Spans = []
         for start, end, _ in sorted(self.find(text, is_url)):
@@ -53,7 +67,7 @@ def best_passages(
     spans = split_notes(notes) if notes.strip() else []
     if len(spans) < 2:
         return spans
-    held = [{term for _, _, term in highlighter.find(notes[start:end])} for start, end in spans]
+    held = highlighter.terms_in([notes[start:end] for start, end in spans])
     rarity = {
         term: np.log1p(len(spans) / sum(term in terms for terms in held))
         for term in set().union(*held)

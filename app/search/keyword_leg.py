@@ -30,6 +30,7 @@ _MOST_UNKNOWN_CODES = 3
 _SHORTEST_PREFIX = 3
 _MOST_COMPLETIONS = 12
 _MOST_CORRECTIONS = 4
+_LONGEST_ACRONYM = 4
 _UNFAMILIAR = 0.3  # could be a name or a foreign word, or could be nonsense
 
 
@@ -216,15 +217,20 @@ class KeywordLeg:
         words = [word.spelling for word, share in zip(self.words, shares, strict=True) if share]
         return words, round(float(shares.sum()), 6)
 
+    def _may_be_an_acronym(self, word: Token) -> bool:
+        """No dictionary can tell "GDPR" or "2fa" from random keys, but the model can."""
+        return len(chunk_around(word, self.text)) <= _LONGEST_ACRONYM
+
     def _nonsense(self, word: Token, is_held: bool, in_unknown_code: bool) -> float:
         if in_unknown_code and len(word.spelling) < _SHORTEST_PREFIX:
-            return 1
+            return _UNFAMILIAR if self._may_be_an_acronym(word) else 1
         if is_held or self._is_foreign or not word.spelling.isascii():
             return 0
         known = dictionary(self._vocabulary.owner.language)
-        if any(map(str.isdigit, word.spelling)) or known.is_random(word.spelling):
-            return 1
-        return 0 if known.has(word.spelling) else _UNFAMILIAR
+        if known.has(word.spelling):
+            return 0
+        looks_random = any(map(str.isdigit, word.spelling)) or known.is_random(word.spelling)
+        return 1 if looks_random and not self._may_be_an_acronym(word) else _UNFAMILIAR
 
     def reading(self) -> Reading:
         held = {word for found in self._found if found.portion for word in found.words}

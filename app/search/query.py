@@ -12,12 +12,13 @@ from app.text.folding import stem
 from app.text.stop_words import language_of, stop_words
 
 # A quote opens only where a word could start, so the inch mark in 15" does not. A hyphen excludes
-# only when a word follows at once, and not in a quantity such as -20%.
+# only when a word follows at once, and not in a quantity such as -18 or -20%.
 _OPERATOR = re.compile(
-    r"""(?<!\S)(?:
-        (?P<minus>-)?["“„«](?P<phrase>[^"“”„«»]+)["”“»](?!\w)
-      | -(?!\d{1,3}(?:[.,]\d+)?(?:[%°]\S*|[^\W\d]{1,2})?(?!\S))(?P<word>\.?[^\W_]\S*)
-    )""",
+    r"""(?: (?<!\S)(?P<minus>-) | (?<![^\s(\[,;:\u3000-\u9fff，：]) )
+        ["“„«](?P<phrase>[^"“”„«»]+)["”“»](?![^\W\u3000-\u9fff])
+      | (?<!\S)-(?!\d\d?(?!\S)|\d+(?:[%°€$£]|[.,]\d+(?![.\d])|(?:C|F|dB)\b))
+        (?P<word>[.#@]?[^\W_]\S*)
+    """,
     re.VERBOSE,
 )
 _ADDRESS = re.compile(

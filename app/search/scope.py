@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from app.database.connection import Connection, owner_sql
 from app.database.masks import Mask
-from app.keywords.document import NO_POSITIONS, NO_TERMS, quote
+from app.keywords.document import NO_POSITIONS, NO_TERMS, SOME_POSITIONS, quote
 from app.keywords.postings import NO_ENTRIES, read_postings
 from app.links.reading import links_by_id
 from app.links.row import LinkRow
 from app.owners.owner import Owner
 from app.search.request import Filters
-from app.text.analyser import words_of
+from app.text.analyser import Kind, analyse, words_of
 from app.text.exact import domain_term, tag_term
 
 _PACKED_IDS = "coalesce(string_agg(int4send(id), '') {}, '')"
@@ -37,11 +37,12 @@ def _has_phrase(row: LinkRow, words: list[str], language: str) -> bool:
     return any(phrase in f" {' '.join(field)} " for field in fields)
 
 
-def _holding_phrase(conn: Connection, owner: Owner, words: list[str]) -> Mask:
+def _holding_phrase(conn: Connection, owner: Owner, words: list[str], within: Mask | None) -> Mask:
     if len(words) == 1:
         return holding_any(conn, owner, words)
     in_order, in_any_order = " <-> ".join(map(quote, words)), " & ".join(map(quote, words))
-    unplaced = f"{quote(NO_POSITIONS)} & ({in_any_order} | {quote(NO_TERMS)})"
+    lost = " | ".join(map(quote, [NO_POSITIONS, *(SOME_POSITIONS + word for word in words)]))
+    unplaced = f"({lost}) & {in_any_order} | {quote(NO_TERMS)}"
     conn.execute("SET LOCAL enable_bitmapscan = on; SET LOCAL enable_indexscan = off")
     sure, unsure = conn.execute(
         f"""SELECT {_PACKED_IDS.format("FILTER (WHERE words @@ %(placed)s::tsquery)")},
@@ -53,13 +54,28 @@ def _holding_phrase(conn: Connection, owner: Owner, words: list[str]) -> Mask:
     conn.execute("SET LOCAL enable_bitmapscan = off; SET LOCAL enable_indexscan = on")
     mask = mask_of(owner, np.frombuffer(sure, ">i4"))
     # A tsvector cannot hold every position of long notes, so those are checked against the text.
-    long_links = np.frombuffer(unsure, ">i4").tolist()
+    doubtful = mask_of(owner, np.frombuffer(unsure, ">i4")) & ~mask
+    long_links = np.flatnonzero(doubtful if within is None else doubtful & within).tolist()
     for start in range(0, len(long_links), _LONG_LINKS_AT_ONCE):
         for row in links_by_id(
             conn, owner.id, long_links[start : start + _LONG_LINKS_AT_ONCE]
         ).values():
-            mask[row.id : row.id + 1] = _has_phrase(row, words, owner.language)
+            mask[row.id] = _has_phrase(row, words, owner.language)
     return mask
+
+
+def _holding(conn: Connection, owner: Owner, text: str, within: Mask | None) -> Mask | None:
+    """The links that hold a phrase or an excluded word. None if it has no word to look for."""
+    tokens = list(analyse(text, owner.language))
+    words = [token.term for token in tokens if token.kind is Kind.WORD]
+    if not words:
+        return None
+    start, end = min(token.start for token in tokens), max(token.end for token in tokens)
+    joined = [t.term for t in tokens if t.kind is Kind.JOINED and (t.start, t.end) == (start, end)]
+    if joined and len(words) == 1:  # ".NET" is not "net"
+        return holding_any(conn, owner, joined)
+    apart = _holding_phrase(conn, owner, words, within)
+    return apart | holding_any(conn, owner, joined) if joined else apart  # "wi-fi" is "WiFi"
 
 
 def _filter_masks(conn: Connection, owner: Owner, filters: Filters) -> Iterator[Mask]:
@@ -87,6 +103,7 @@ def read_scope(
     filters: Iterable[Filters],
     phrases: Sequence[str] = (),
     exclusions: Sequence[str] = (),
+    within: Mask | None = None,
 ) -> Mask | None:
     """The links that pass everything, or None if nothing restricts them."""
 
@@ -95,10 +112,10 @@ def read_scope(
             yield from _filter_masks(conn, owner, each)
         for texts, wanted in (phrases, True), (exclusions, False):
             for text in dict.fromkeys(texts):
-                if words := words_of(text, owner.language):
-                    yield _holding_phrase(conn, owner, words) == wanted
+                if (holding := _holding(conn, owner, text, scope)) is not None:
+                    yield holding == wanted
 
-    scope = None
+    scope = within
     for mask in masks():
         scope = mask if scope is None else scope & mask
         if not scope.any():

@@ -7,6 +7,7 @@ class Stopwatch:
     def __init__(self) -> None:
         self.seconds: dict[str, float] = {}
         self.plan: str | None = None
+        self.fell_back = False
         self._last = perf_counter()
 
     def lap(self, step: str) -> None:

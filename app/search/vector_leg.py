@@ -38,6 +38,7 @@ def vector_leg(
         )
         watch.lap("vector")
         watch.plan = watch.plan or found.plan
+        watch.fell_back |= found.fell_back
         return found
 
     chosen = (state.model.gate or {}) | (state.owner_gate or {})

@@ -20,7 +20,11 @@ _NEIGHBOURS = 6
 class Vocabulary:
     """Postings, each read once. A word exists only if a link in the scope holds it."""
 
-    def __init__(self, conn: Connection, owner: Owner, scope: Mask | None) -> None:
+    def __init__(
+        self, conn: Connection, owner: Owner, scope: Mask | None, visible: Mask | None = None
+    ) -> None:
+        """Links that are not `visible` count for nothing, not even in the statistics."""
+        self._visible = visible
         self._conn = conn
         self._postings: dict[str, Entries] = {}
         self.owner = owner
@@ -32,8 +36,9 @@ class Vocabulary:
         for term, entries in read_postings(self._conn, self.owner.id, missing).items():
             # On a cluster, links can arrive between two reads of one search.
             is_newer = entries["link"][-1] >= self.owner.next_link_id
+            known = entries[entries["link"] < self.owner.next_link_id] if is_newer else entries
             self._postings[term] = (
-                entries[entries["link"] < self.owner.next_link_id] if is_newer else entries
+                known if self._visible is None else known[self._visible[known["link"]]]
             )
 
     def entries(self, term: str) -> Entries:
@@ -88,7 +93,9 @@ class Vocabulary:
         for row in links_by_id(self._conn, self.owner.id, samples).values():
             for name, text in row.fields():
                 is_url = name == "url"
-                for chunk in {chunk for chunk, _ in chunks_of(text, is_url)}:
+                for chunk in (
+                    {chunk for chunk, _ in chunks_of(text, True)} if is_url else set(text.split())
+                ):
                     for token in analyse_chunk(chunk, self.owner.language, is_url):
                         if token.term in terms:
                             written = chunk[token.start : token.end]

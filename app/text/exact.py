@@ -14,10 +14,12 @@ from app.text.stop_words import stop_words
 TAG_MARK = "#"
 DOMAIN_MARK = "/"
 NAME_MARK = "^"
+URL_MARK = "@"
 
 _LONGEST_NAME = 4  # words
 
-_SEPARATORS = regex.compile(r"[^\p{L}\p{N}\p{M}\p{So}+#]+")
+# A dot between digits stays, as v2.10.1 is not v21.0.1.
+_SEPARATORS = regex.compile(r"(?!(?<=\d)\.\d)[^\p{L}\p{N}\p{M}\p{So}+#]")
 _URL_START = re.compile(r"(?:[a-z]+://)?(?:www\.)?([^/?#]*)", re.IGNORECASE)
 
 
@@ -29,7 +31,7 @@ def code_term(code: str) -> str:
 def url_term(url: str) -> str:
     """The same with or without a scheme, www, percent escapes or a last slash."""
     url = _URL_START.sub(lambda start: start[1].lower(), url, count=1)
-    return "@" + hashlib.blake2b(unquote(url).rstrip("/").encode(), digest_size=8).hexdigest()
+    return URL_MARK + hashlib.blake2b(unquote(url).rstrip("/").encode(), digest_size=8).hexdigest()
 
 
 def name_term(title: str, language: str) -> str | None:

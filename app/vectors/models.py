@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from app.context import Snip
 from app.database.connection import Connection
-from app.embedding.encoder import Encoder, load_encoder
+from app.embedding.encoder import Encoder
 
 COLUMNS = "id, name, revision, dimensions, state, gate"
 
@@ -39,7 +39,7 @@ def current_models(snip: Snip) -> list[Model]:
 def encoder_for(snip: Snip, model: Model) -> Encoder:
     """Loads a model. The first load records its exact revision, for every process after it."""
     if model.revision is None:
-        loaded = load_encoder(snip.settings, model.name)
+        loaded = snip.load_encoder(snip.settings, model.name, None)
         with snip.database.transaction() as conn:
             conn.execute(
                 "UPDATE snip.models SET name = %s, revision = %s, dimensions = %s"
@@ -51,7 +51,7 @@ def encoder_for(snip: Snip, model: Model) -> Encoder:
         if row is None:  # a switch has just replaced it
             return loaded
         model = Model._make(row)
-    return load_encoder(snip.settings, model.name, model.revision)
+    return snip.load_encoder(snip.settings, model.name, model.revision)
 
 
 def active_encoder(snip: Snip) -> tuple[int, Encoder]:

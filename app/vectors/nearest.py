@@ -79,6 +79,7 @@ class Nearest(NamedTuple):
     links: list[int]  # best first
     similarity: dict[int, float]  # of those, and of the links that were asked about
     plan: str
+    fell_back: bool  # from the owner's index to a scan
 
 
 def is_narrow(conn: Connection, vectors: VectorSet) -> bool:
@@ -160,11 +161,14 @@ def _repeated(found: Rows, depth: int) -> Rows:
     return links[firsts[copies >= max(depth, CANDIDATES // 2)]]
 
 
-def _result(batches: Sequence[Rows], depth: int, plan: str) -> Nearest:
+def _result(batches: Sequence[Rows], depth: int, plans: Sequence[str]) -> Nearest:
     scored = np.concatenate(batches)
     best = scored[_best_of_each_link(scored)]
     links = best["link"].tolist()
-    return Nearest(links[:depth], dict(zip(links, (-best["distance"]).tolist(), strict=True)), plan)
+    similarity = dict(zip(links, (-best["distance"]).tolist(), strict=True))
+    return Nearest(
+        links[:depth], similarity, plans[-1], plans[0] in KINDS and plans[-1] not in KINDS
+    )
 
 
 class _Query(NamedTuple):
@@ -214,8 +218,10 @@ def nearest(
     signs_tell = vectors.index_kind == DEFAULT_KIND  # as was checked before its build
     batches: list[Rows] = []
     unlike: list[str] = []
+    plans: list[str] = []
     while True:
         plan = "exact" if exact else choose_plan(vectors, share, rows)
+        plans.append(plan)
         if plan in KINDS:
             kind, is_retry = KINDS[plan], bool(batches) and not allowed
             walked = round(rows / share)
@@ -243,4 +249,4 @@ def nearest(
             rows *= _GROWTH
     if plan in KINDS:
         batches += _crowd_members(query, vectors, found, depth)
-    return _result(batches, depth, plan)
+    return _result(batches, depth, plans)

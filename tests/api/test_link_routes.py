@@ -1,5 +1,6 @@
 import time
 import uuid
+from functools import partial
 from urllib.parse import quote
 
 import pytest
@@ -98,6 +99,13 @@ def test_any_code_can_be_addressed(client, code):
     assert client.get(path, params={"domain": "go.example"}).json()["title"] == "Go.Example"
 
 
+def test_a_put_can_refuse_to_replace(client):
+    put = partial(client.put, "/v1/links/a", headers={"If-None-Match": "*"})
+    assert put(json={"url": "first.example"}).json()["status"] == "created"
+    assert error(put(json={"url": "second.example"})) == (409, "conflict")
+    assert client.get("/v1/links/a").json()["url"] == "https://first.example"
+
+
 def test_what_was_read_can_be_written_back_unchanged(client):
     post(
         client,
@@ -179,6 +187,8 @@ def test_a_back_end_writes_for_many_owners_and_may_name_them(back_end, client, o
         ({"json": {"links": [link("a")] * 1_001}}, "1000"),
         ({"json": {"links": [{"url": "x.example", "titel": "x"}]}}, "titel"),
         ({"json": {"links": [link("a", created_at="03/04/2026")]}}, "created_at"),
+        ({"json": {"links": [link("a", created_at="20260304")]}}, "created_at"),
+        ({"json": {"links": [link("..")]}}, "code"),
         ({"content": b'{"links": [', "headers": {"content-type": "application/json"}}, "JSON"),
         (
             {

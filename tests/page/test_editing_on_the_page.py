@@ -53,7 +53,7 @@ def test_adding_never_overwrites_a_link(page, visit, snip, owner, client):
     button(page, "Add link").click()
     problem = page.locator("#editor .problem")
     save(page, url="https://other.example/", code=" taken ")
-    expect(problem).to_contain_text("taken is taken by “First”")
+    expect(problem).to_contain_text("The code taken is taken")
     save(page, url="old.example/", code="")
     expect(problem).to_contain_text("Moved since")
     save(page, url="javascript:alert(1)")

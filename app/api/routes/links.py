@@ -44,6 +44,10 @@ def _writer(request: Request) -> Caller:
     return caller
 
 
+def _only_new(request: Request) -> bool:
+    return request.headers.get("if-none-match") == "*"
+
+
 def _owners(caller: Caller, *named: NamedOwner) -> Callable[[NamedOwner], int]:
     """Finds each link's owner: its own, or else the one that its batch names."""
     default = caller.owner(*named) if any(name is not None for name in named) else None
@@ -78,7 +82,9 @@ def list_page(request: Request, query: Annotated[ListQuery, Query()]) -> LinkPag
     return list_links(caller.snip, caller.owner(query.owner_id), query, caller.locked)
 
 
-@router.post("", response_model=BatchWritten, responses=_accepted(BatchWritten))
+@router.post(
+    "", response_model=BatchWritten, responses=_accepted(BatchWritten) | documented_errors(409)
+)
 def write_batch(
     request: Request,
     body: WriteBatch,
@@ -86,7 +92,7 @@ def write_batch(
     partial: Partial = False,
     wait: Wait = True,
 ) -> Response:
-    """Creates or replaces all of these links, or none."""
+    """Creates or replaces all of these links, or none. With `If-None-Match: *` it only creates."""
     caller = _writer(request)
     owner_of = _owners(caller, owner_id, body.owner_id)
     writes: list[Write] = []
@@ -94,7 +100,7 @@ def write_batch(
     for number, given in enumerate(body.links):
         try:
             link = OwnedLink.model_validate(given)
-            writes.append(Write(owner_of(link.owner_id), link))
+            writes.append(Write(owner_of(link.owner_id), link, only_new=_only_new(request)))
         except (ValidationError, SnipError) as error:
             code, message = _fault(error)
             if not (partial or body.partial) or code not in ("invalid_request", "not_found"):
@@ -135,7 +141,11 @@ def get_one(request: Request, code: Code, domain: Domain = "", owner_id: NamedOw
         return get_link(conn, owner, (domain, code)).public()
 
 
-@router.put("/{code:path}", response_model=OneWritten | Result, responses=_accepted(OneWritten))
+@router.put(
+    "/{code:path}",
+    response_model=OneWritten | Result,
+    responses=_accepted(OneWritten) | documented_errors(409),
+)
 def put_one(
     request: Request,
     code: Code,
@@ -144,13 +154,13 @@ def put_one(
     owner_id: NamedOwner = None,
     wait: Wait = True,
 ) -> Response:
-    """Creates or replaces one link."""
+    """Creates or replaces one link. With `If-None-Match: *` it only creates."""
     caller = _writer(request)
     if body.code not in (None, code) or len({body.domain, domain} - {None}) > 1:
         message = "The body names another code or domain than the address. PATCH renames a link."
         raise SnipError("invalid_request", message)
     link = body.model_copy(update={"code": code, "domain": domain or body.domain})
-    write = Write(caller.owner(owner_id, body.owner_id), link)
+    write = Write(caller.owner(owner_id, body.owner_id), link, only_new=_only_new(request))
     [written] = write_links(caller.snip, [write], claimed=wait and is_small([link]))
     return _one_written(caller, written, wait)
 

@@ -19,7 +19,7 @@ export async function send(path, parameters = {}, { json, ...options } = {}) {
     for (const value of [values ?? []].flat()) query.append(name, value);
   }
   const { key } = session;
-  const headers = { Authorization: `Bearer ${encodeURIComponent(key)}` };
+  const headers = { ...options.headers, Authorization: `Bearer ${encodeURIComponent(key)}` };
   if (json) {
     headers["Content-Type"] = "application/json";
     options.body = JSON.stringify(json);

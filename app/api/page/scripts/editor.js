@@ -4,7 +4,7 @@ import { refresh } from "./address.js";
 import { call, linkPath } from "./api.js";
 import { openForm } from "./dialogs.js";
 import { byId } from "./dom.js";
-import { nameOf, shortLink } from "./text.js";
+import { nameOf } from "./text.js";
 import { toast } from "./toast.js";
 
 const FIELDS = ["url", "title", "domain", "code", "tags", "notes"];
@@ -37,24 +37,14 @@ function openEditor(heading, link, save) {
   });
 }
 
-/** The code that this URL gets when it comes with none. An import's dry run knows. */
-async function derivedCode(url) {
-  await call("links", { url, limit: 1 }); // refuses a bad URL in plainer words than an import
-  const report = await call("imports", { dry_run: true }, { method: "POST", json: { url } });
-  return report.preview[0].code;
-}
-
-async function create({ code = "", domain = "", ...fields }) {
-  const key = { domain: domain.trim(), code: code.trim() || (await derivedCode(fields.url)) };
-  const path = linkPath(key.code);
-  const existing = await call(path, { domain: key.domain }).catch((error) => {
-    if (error.code !== "not_found") throw error;
+async function create({ code = "", ...fields }) {
+  const link = { ...fields, code: code.trim() || null };
+  const request = { method: "POST", json: { links: [link] }, headers: { "If-None-Match": "*" } };
+  await call("links", {}, request).catch((error) => {
+    if (error.code !== "conflict") throw new Error(error.message.replace("links.0: ", ""));
+    const clash = link.code ? `The code ${link.code} is taken` : "This URL is already saved";
+    throw new Error(`${clash}. Edit that link, or choose another code.`);
   });
-  if (existing) {
-    const clash = code.trim() ? `${shortLink(key)} is taken by` : "This URL is already saved as";
-    throw new Error(`${clash} “${nameOf(existing)}”. Edit that link, or choose another code.`);
-  }
-  await call(path, { domain: key.domain }, { method: "PUT", json: fields });
   finish("Link added");
 }
 
