@@ -24,8 +24,10 @@ Connection = psycopg.Connection[Any]
 T = TypeVar("T")
 
 _ATTEMPTS = 8
-# Citus raises the second for a write that waited while its shard was split.
-_RETRIED = errors.DeadlockDetected, errors.SerializationFailure
+# Citus raises the last two for a write that waited while a shard was split.
+_RETRIED = errors.DeadlockDetected, errors.SerializationFailure, errors.InternalError_
+# A COPY's errors lose their codes there: these are of a split, and of a worker that is stopping.
+_PASSING_FAULTS = "could not find valid entry for shard", "terminating connection"
 # The URL outranks these. Keepalives find a peer that has vanished without closing its socket.
 _DEFAULTS = {
     "connect_timeout": 3,
@@ -83,6 +85,10 @@ def translated_errors() -> Iterator[None]:
         raise SnipError("overloaded", "The database is too busy. Try again shortly.") from error
     except (errors.DeadlockDetected, errors.SerializationFailure) as error:
         raise SnipError("overloaded", "Too many writes collide. Try again shortly.") from error
+    except errors.InternalError_ as error:
+        if not str(error).startswith(_PASSING_FAULTS):
+            raise
+        raise SnipError("overloaded", "The cluster is changing. Try again shortly.") from error
     except (errors.UndefinedTable, errors.InvalidSchemaName) as error:
         message = "The database has lost its schema. Run `snip db upgrade`."
         raise SnipError("database_unsuitable", message) from error

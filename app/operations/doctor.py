@@ -36,6 +36,7 @@ def diagnose(
         owner_ids = None if owner is None else [resolve_owner(snip.database, owner)]
         findings = _run("versions", installation.check_versions(snip))
         findings += _run("settings", _check_settings(snip), "Nothing is amiss.")
+        findings += _run("cluster", installation.check_cluster(snip))
         findings += _run("model", installation.check_model(snip))
         if data:
             findings += _run("data", _check_data(snip, owner_ids, repair, advance))
@@ -51,7 +52,7 @@ def _run(check: str, checking: Iterator[Finding], if_silent: str = "") -> list[F
             findings.extend(checking)
     except SnipError as error:
         findings.append(finding(check, "fault", error.message))
-    return findings or [finding(check, "ok", if_silent)]
+    return [finding(check, "ok", if_silent)] if if_silent and not findings else findings
 
 
 def _check_settings(snip: Snip) -> Iterator[Finding]:

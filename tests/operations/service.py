@@ -8,6 +8,7 @@ from typing import NamedTuple
 from prometheus_client.parser import text_string_to_metric_families
 
 from app.context import Snip, open_snip
+from app.database.distribution import rows_on_workers
 from app.links.reading import link_batches
 from app.owners.keys import create_key
 from app.settings import Settings
@@ -81,11 +82,12 @@ def error_of(response):
 
 
 def waiting_for_locks(snip):
+    select = (
+        "SELECT pid FROM pg_stat_activity"
+        " WHERE datname = current_database() AND wait_event_type = 'Lock'"
+    )
     with snip.database.transaction() as conn:
-        return conn.execute(
-            "SELECT FROM pg_stat_activity"
-            " WHERE datname = current_database() AND wait_event_type = 'Lock'"
-        ).rowcount
+        return conn.execute(select).rowcount + len(rows_on_workers(conn, select))
 
 
 def stale_vectors(snip, owner_id):

@@ -132,7 +132,8 @@ def test_a_lost_index_is_built_again_as_the_migration_made_it(snip):
 
     before = definitions()
     assert before.keys() == PLAIN_INDEXES.keys()
-    run(snip, f"DROP INDEX {', '.join(before)}")
+    for name in before:
+        run(snip, f"DROP INDEX {name}")
     assert checks(diagnose(snip.settings), "fault") == {"indexes"}
     assert checks(diagnose(snip.settings, repair=True), "repaired") == {"indexes"}
     assert definitions() == before

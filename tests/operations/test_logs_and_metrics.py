@@ -22,7 +22,7 @@ def test_a_request_has_one_id_in_its_answer_and_its_log_line(service, new_owner)
     assert re.fullmatch("[0-9a-f]{24}", odd.headers["x-request-id"])
 
 
-def test_the_log_holds_nothing_private_even_of_a_failure(start):
+def test_the_log_holds_nothing_private_even_of_a_failure(start, cluster_nodes):
     service = start(SNIP_LOG_LEVEL="debug")
     key = service.key(1)
     with service.server.client(key) as client:
@@ -40,7 +40,7 @@ def test_the_log_holds_nothing_private_even_of_a_failure(start):
     service.logged(failed)
     [fault] = [line for line in service.lines() if "exception" in line]
     assert fault["request_id"] == failed.headers["x-request-id"]
-    assert fault["exception"][0]["sqlstate"] == "22P02"
+    assert fault["exception"][0]["sqlstate"] == ("XX000" if cluster_nodes else "22P02")
     for private in PRIVATE, key[-40:], token[-20:]:
         assert private not in service.log.read_text() + failed.text
 
