@@ -6,9 +6,15 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from app.database.connection import Connection, id_array
+from app.database.distribution import rows_on_workers, without_shard
 
 _NAME = re.compile(r"near_(n?\d+)_(\d+)_([a-z_]+)_(\d+)_[0-9a-f]{4}(_c)?")
 _BUILD = re.compile(r"CREATE INDEX CONCURRENTLY (\w+) ON snip\.(\w+) ")
+
+_SHARD_BUILDS = f"""SELECT {without_shard("relname")} AS name, phase,
+        blocks_done::float / nullif(blocks_total, 0) AS done
+    FROM pg_stat_progress_create_index JOIN pg_class ON oid = index_relid
+    WHERE datname = current_database() ORDER BY blocks_total"""
 
 
 class Index(NamedTuple):
@@ -57,22 +63,18 @@ def read_builds(conn: Connection) -> list[Build]:
             WHERE activity.datname = current_database() AND state = 'active'
                 AND backend_type = 'client backend' AND query LIKE 'CREATE INDEX CONCURRENTLY %'"""
     )
-    return [
-        Build(m[1], m[2], phase, done)
-        for query, phase, done in rows.fetchall()
-        if (m := _BUILD.match(query))
-    ]
+    builds = [(m, progress) for query, *progress in rows.fetchall() if (m := _BUILD.match(query))]
+    on_shards = rows_on_workers(conn, _SHARD_BUILDS) if builds else []
+    of_shard = {name: progress for name, *progress in on_shards}
+    return [Build(m[1], m[2], *of_shard.get(m[1], progress)) for m, progress in builds]
 
 
 def index_bytes(conn: Connection, name: str) -> int:
     """On Citus, of all its shards."""
-    is_cluster = conn.execute("SELECT 1 FROM pg_extension WHERE extname = 'citus'").fetchone()
-    size = "pg_relation_size(indexrelid)"
-    if is_cluster:
-        size = f"""CASE WHEN indrelid IN (SELECT logicalrelid FROM pg_dist_partition)
-            THEN citus_relation_size(indexrelid) ELSE {size} END"""
-    select = f"SELECT {size} FROM pg_index WHERE indexrelid = to_regclass(%s)"
-    return sum(row[0] for row in conn.execute(select, [f"snip.{name}"]).fetchall())
+    # Citus's own function fails while a shard lacks the index, as during a build.
+    select = f"""SELECT pg_relation_size(oid) FROM pg_class
+        WHERE relnamespace = 'snip'::regnamespace AND starts_with(relname, '{name}')"""
+    return sum(size or 0 for (size,) in (*conn.execute(select), *rows_on_workers(conn, select)))
 
 
 def leaves_of(conn: Connection, owner_ids: Collection[int]) -> list[str]:

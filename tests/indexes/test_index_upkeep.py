@@ -122,7 +122,7 @@ def test_an_interrupted_build_is_noticed_and_redone(snip):
     store_vectors(snip, 1, VECTORS[:120])
     with ThreadPoolExecutor() as pool, builds_held_up(snip):
         building = pool.submit(mend_indexes, snip)
-        sql(snip, "SELECT pg_terminate_backend(%s, 5000)", wait_for_build(snip, 1))
+        sql(snip, "SELECT pg_terminate_backend(%s::integer, 5000)", wait_for_build(snip, 1))
         with pytest.raises(SnipError):
             building.result()
     assert "invalid index" in index_faults(snip)[0]
