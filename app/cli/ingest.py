@@ -1,12 +1,12 @@
 """snip ingest"""
 
 import gc
-import io
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -24,9 +24,9 @@ from app.errors import SnipError
 from app.ingest.columns import parse_choices
 from app.ingest.owners import NoOwnerError, owner_id_for
 from app.ingest.pipeline import IngestOptions, ingest
-from app.ingest.records import ColumnChoices, DateOrder, ReadOptions
+from app.ingest.records import ColumnChoices, ReadOptions
 from app.ingest.report import FileReport, Report
-from app.ingest.sources import Source
+from app.ingest.sources import Source, known_encoding
 from app.links.model import clean_url
 
 _SHOWN_ROWS = 20
@@ -39,31 +39,34 @@ def _columns(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) -
         raise click.BadParameter(error.message) from None
 
 
-def _encoding(name: str) -> str:
-    try:
-        return io.TextIOWrapper(io.BytesIO(), name).encoding
-    except LookupError:
-        raise ValueError(f"{name} is no known encoding; try utf-8 or cp1252") from None
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The fields of ReadOptions."""
+    columns = click.option(
+        "--map",
+        "columns",
+        multiple=True,
+        metavar="FIELD=COLUMN",
+        callback=_columns,
+        help="Take a field from this column. FIELD= reads it from none. Repeatable.",
+    )
+    encoding = click.option(
+        "--encoding", type=known_encoding, metavar="NAME", help="Such as utf-8 or cp1252."
+    )
+    date_order = click.option(
+        "--date-order",
+        type=click.Choice(["dmy", "mdy", "ymd"], case_sensitive=False),
+        help="How to read a date such as 03/04/2026.",
+    )
+    base_url = click.option(
+        "--base-url", type=clean_url, metavar="URL", help="Where a folder's files are."
+    )
+    return columns(encoding(date_order(base_url(command))))
 
 
 @click.command("ingest")
 @click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False))
 @owner_option(required=False)
-@click.option(
-    "--map",
-    "columns",
-    multiple=True,
-    metavar="FIELD=COLUMN",
-    callback=_columns,
-    help="Take a field from this column. FIELD= reads it from none. Repeatable.",
-)
-@click.option("--encoding", type=_encoding, metavar="NAME", help="Such as utf-8 or cp1252.")
-@click.option(
-    "--date-order",
-    type=click.Choice(["dmy", "mdy", "ymd"], case_sensitive=False),
-    help="How to read a date such as 03/04/2026.",
-)
-@click.option("--base-url", type=clean_url, metavar="URL", help="Where a folder's files are.")
+@reading_options
 @click.option("--overwrite", is_flag=True, help="Empty the fields that a row leaves blank.")
 @click.option("--prune", is_flag=True, help="Delete the owner's links that the files lack.")
 @click.option(
@@ -77,16 +80,13 @@ def _encoding(name: str) -> str:
 def command(
     files: Sequence[str],
     owner: str | None,
-    columns: ColumnChoices,
-    encoding: str | None,
-    date_order: DateOrder | None,
-    base_url: str | None,
     overwrite: bool,
     prune: bool,
     rejects: Path | None,
     no_wait: bool,
     dry_run: bool,
     as_json: bool,
+    **reading: Any,
 ) -> None:
     """Load links from FILES, and return when all can be found by words and by meaning.
 
@@ -99,9 +99,10 @@ def command(
     gc.set_threshold(200_000)  # a batch is many small objects, and none of them is in a cycle
     with ExitStack() as stack:
         connect = cache(lambda: stack.enter_context(open_snip()))
-        reading = ReadOptions(columns, encoding, date_order, base_url)
         owner_id = None if owner is None else _owner_id(connect, owner)
-        options = IngestOptions(owner_id, reading, overwrite, prune, not no_wait, dry_run, rejects)
+        options = IngestOptions(
+            owner_id, ReadOptions(**reading), overwrite, prune, not no_wait, dry_run, rejects
+        )
         try:
             report = ingest(connect, sources_of(files), options, progress_bar)
         except NoOwnerError as error:
@@ -147,6 +148,13 @@ def explain(report: Report) -> None:
         lines.append(f"{row.file}, line {row.line}: skipped, {row.kind}: {row.name}")
     for error in report.errors[:_SHOWN_ROWS]:
         lines.append(f"{error.file}, line {error.line}: rejected, {error.message}")
+    for lost in report.conflict_rows[:_SHOWN_ROWS]:
+        lines.append(f"{lost.file}, line {lost.line}: merged, {lost.message}")
+    if report.conflicts:
+        lines.append(
+            f"{report.conflicts:,} rows lost their URL to a later row with the same code."
+            " If that column holds no short codes, give --map code= (or --map short_url=)."
+        )
     if report.skipped > _SHOWN_ROWS:
         lines.append(f"{report.skipped - _SHOWN_ROWS:,} more rows were skipped; see --json.")
     if report.rejected > _SHOWN_ROWS:

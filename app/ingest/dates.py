@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 from dateutil import parser
 
 from app.ingest.records import DateOrder, unreadable
+from app.ingest.values import PLACEHOLDERS
 
 _NUMBER = re.compile(r"-?\d{1,20}(?:[.,]\d+)?")
 _COMPACT = re.compile(r"(?:19|20)\d{6}(?:\d{6})?")
@@ -18,6 +19,8 @@ _NAMED_MONTH_OR_ISO = re.compile(r"(?i)jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov
 _OFFSET_WITH_NAME = re.compile(
     r"(?i)(:[\d.]+(?: ?[AP]M)?) ?(?:GMT|UTC)? ?([+-]\d\d?(?::?\d\d)?)(?: [A-Z]+| \(.*\))?$"
 )
+# After a date, 10.30 is half past ten. The parsers would take it for a fraction.
+_DOTTED_TIME = re.compile(r"((?:\d{4}|[./-]\d\d?)(?:T|,?\s+(?:at )?))(\d\d?(?:\.\d\d){1,2})(?!\d)")
 _LOG_STYLE = re.compile(r"(?<=/\d{4}):")
 _ZONE_HOURS = {
     "UTC": 0,
@@ -48,7 +51,7 @@ _COUNTS = [
     (1e16, 2e16, datetime(1601, 1, 1, tzinfo=UTC), 1),  # Chrome
     (1e17, 1e19, _UNIX, 1e-3),
 ]
-_NO_DATE = {"null", "none", "n/a", "na", "nat", "-", "\\n", "0000-00-00", "0000-00-00 00:00:00"}
+_NO_DATE = {*PLACEHOLDERS, "nat", "0000-00-00", "0000-00-00 00:00:00"}
 
 
 def parse_date(text: str, order: Callable[[], DateOrder]) -> datetime | None:
@@ -56,6 +59,7 @@ def parse_date(text: str, order: Callable[[], DateOrder]) -> datetime | None:
     try:
         if _NUMBER.fullmatch(text):
             return _from_number(text)
+        text = _DOTTED_TIME.sub(_with_colons, text)
         with suppress(ValueError):
             return datetime.fromisoformat(text)
         if text.lower() in _NO_DATE:
@@ -63,6 +67,10 @@ def parse_date(text: str, order: Callable[[], DateOrder]) -> datetime | None:
         return _from_words(text, order)
     except (ValueError, OverflowError):
         raise ValueError(f"{text[:40]!r} is not a date that can be read") from None
+
+
+def _with_colons(found: re.Match[str]) -> str:
+    return found[1] + found[2].replace(".", ":")
 
 
 def _from_number(text: str) -> datetime | None:
@@ -145,7 +153,8 @@ def find_order(column: Iterable[tuple[int, str]]) -> DateOrder:
 
 def _readings(found: re.Match[str]) -> dict[DateOrder, date]:
     orders: list[DateOrder] = ["dmy", "mdy"]
-    if found[2] == "-":  # 26-03-24 may be a shortened ISO date
+    # 24/03/15 may begin with its year, unless that year is still to come.
+    if len(found[1]) == 2 and not datetime.now(UTC).year % 100 < int(found[1]) < 69:
         orders.append("ymd")
     readings = {}
     for order in orders:

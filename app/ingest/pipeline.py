@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -11,13 +12,14 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from app.context import Snip
 from app.errors import SnipError
 from app.indexes.upkeep import settle
+from app.ingest import limits
 from app.ingest.columns import is_chosen
 from app.ingest.formats.recognise import open_reader
 from app.ingest.owners import owner_rule
 from app.ingest.reading import FileReading, legible
 from app.ingest.records import ReadOptions, Record
 from app.ingest.rejects import Rejects
-from app.ingest.report import FileReport, Report
+from app.ingest.report import FileReport, Report, RowError
 from app.ingest.sources import Source, plain_path
 from app.ingest.staging import Staged, Staging, open_staging
 from app.links.deleting import Delete, delete_links
@@ -42,6 +44,7 @@ class IngestOptions:
     wait: bool = True
     dry_run: bool = False
     rejects: Path | None = None
+    index: bool = True  # without `wait`: whether to index and vacuum if no vector is pending
 
 
 def no_progress(step: str, total: int | None) -> AbstractContextManager[Callable[[int], object]]:
@@ -76,7 +79,7 @@ def ingest(
             for source in sources:
                 _stage(connect, source, options, staging, report, rejects, advance)
         _check_chosen_columns(report, options.reading)
-        report.duplicates = staging.merge_duplicates(reject)
+        report.duplicates = staging.merge_duplicates(reject, partial(_note_conflict, report))
         owners = staging.links_by_owner()
         report.links, report.owners = sum(owners.values()), len(owners)
         if options.dry_run:
@@ -91,10 +94,10 @@ def ingest(
         if options.prune and report.whole:
             _prune(connect(), staging, owners, began, report)
     if owners and not options.dry_run:
-        if options.wait or not (pending := count_pending(connect(), owners.keys())):
+        pending = 0 if options.wait else count_pending(connect(), owners.keys())
+        if options.wait or (options.index and not pending):
             finish_vectors(connect(), owners.keys(), progress)
-        else:
-            report.vectors_pending = pending
+        report.vectors_pending = pending
     return report
 
 
@@ -138,6 +141,17 @@ def _stage(
         file.error = legible(error.message)
     except OSError as error:
         file.error = f"cannot be read: {error.strerror or error}"
+
+
+def _note_conflict(report: Report, lost: Staged, kept: Staged) -> None:
+    report.conflicts += 1
+    if len(report.conflict_rows) < limits.LISTED_ERRORS:
+        message = (
+            f"{lost.fields['url'][:200]} gives way to {kept.fields['url'][:200]},"
+            f" which has the same code, {kept.fields['code']!r}"
+        )
+        file = legible(f"{lost.file}/{lost.part}") if lost.part else lost.file
+        report.conflict_rows.append(RowError(file=file, line=lost.line, message=message))
 
 
 def _check_chosen_columns(report: Report, options: ReadOptions) -> None:

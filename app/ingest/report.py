@@ -35,11 +35,13 @@ class Report(BaseModel):
     unchanged: int = 0
     outdated: int = Field(0, description="Not written, because their version came late.")
     duplicates: int = 0
+    conflicts: int = Field(0, description="Duplicates with another URL, and no version to decide.")
     rejected: int = 0
     skipped: int = Field(0, description="Not meant as web links, such as bookmarklets.")
     pruned: int = 0
     errors: list[RowError] = Field([], description="The first of the rejected rows.")
     skipped_rows: list[SkippedRow] = Field([], description="The first of the skipped rows.")
+    conflict_rows: list[RowError] = Field([], description="The first of the conflicts.")
     links: int = Field(0, description="Distinct valid links in the files.")
     owners: int = 0
     vectors_pending: int = 0

@@ -1,6 +1,5 @@
 """From a record to a valid link."""
 
-import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,7 +10,9 @@ from app.errors import describe_problems
 from app.ingest.columns import Layout
 from app.ingest.dates import parse_date
 from app.ingest.records import DateOrder
+from app.ingest.sources import UNDECODED
 from app.ingest.values import (
+    PLACEHOLDERS,
     as_json,
     as_tags,
     as_text,
@@ -22,7 +23,6 @@ from app.ingest.values import (
 from app.links.model import LinkInput
 from app.links.writing import Supplied
 
-_UNDECODED = re.compile("[\ud800-\udfff]")
 _BLANK: tuple[Any, ...] = (None, "", [], {})
 
 
@@ -75,7 +75,7 @@ def _set_field(
     layout: Layout,
     date_order: Callable[[], DateOrder],
 ) -> None:
-    if isinstance(value, str) and not value.isascii() and _UNDECODED.search(value):
+    if isinstance(value, str) and not value.isascii() and UNDECODED.search(value):
         raise ValueError("holds bytes of another encoding; name the right one with --encoding")
     match field:
         case "url":
@@ -100,6 +100,8 @@ def _set_field(
         case "metadata" | "vectors":
             if parsed := as_json(value):
                 fields[field] = parsed
+        case "short_url" if as_text(value).strip().lower() in PLACEHOLDERS:
+            pass
         case _:
             if text := as_text(value).strip():
                 fields.setdefault(field, text)

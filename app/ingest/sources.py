@@ -1,6 +1,8 @@
 """From a path or a stream to plain bytes on disk, and from those to text."""
 
+import codecs
 import gzip
+import io
 import re
 import shutil
 import zlib
@@ -16,8 +18,10 @@ from app.ingest import limits
 from app.ingest.records import unreadable
 
 _BLOCK = 64 * 1024
-_CELL = re.compile(rb'[^,;"<>\t\r\n]+')
+_CELL = re.compile(r'[^,;"<>\t\r\n]+')
+UNDECODED = re.compile("[\ud800-\udfff]")
 _SAMPLE_CELLS = 30
+_NOISE = 0.05  # the confidence that chardet may have in any encoding, given a word or two
 # What today's programs save. Each rarer candidate would only add wrong guesses on short files.
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -69,19 +73,40 @@ def _gunzip(packed: Path, target: Path) -> Path:
     return target
 
 
+def known_encoding(name: str) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(), name).encoding
+    except LookupError:
+        raise ValueError(f"{name} is no known encoding; try utf-8 or cp1252") from None
+
+
 def detect_encoding(path: Path) -> str:
-    sample = b" ".join(islice(_telling_text(path), _SAMPLE_CELLS))
-    return (chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8").lower()
-
-
-def _telling_text(path: Path) -> Iterator[bytes]:
-    """The cells that are not plain ASCII. Among all the URLs, they would count for little."""
     with path.open("rb") as file:
-        while block := file.read(_BLOCK) + file.readline(_BLOCK):
-            if b"\0" in block[:2]:  # in UTF-16, ASCII tells too
-                yield block
-            elif not block.isascii():
+        start = file.read(_BLOCK)
+    if b"\0" in start[:2] or start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return _likeliest(start)
+    sample = " ".join(islice(_telling_text(path), _SAMPLE_CELLS))
+    # Other encodings seldom form UTF-8 by chance, so a few stray bytes do not outvote it.
+    if 2 * len(UNDECODED.findall(sample)) <= len(sample) - len(sample.encode("ascii", "ignore")):
+        return "utf-8"
+    return _likeliest(sample.encode(errors="surrogateescape"))
+
+
+def _telling_text(path: Path) -> Iterator[str]:
+    """The cells that are not plain ASCII. Among all the URLs, they would count for little."""
+    with path.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
+        while block := file.read(_BLOCK) + file.readline(16 * _BLOCK):
+            if not block.isascii():
                 yield from (cell for cell in _CELL.findall(block) if not cell.isascii())
+
+
+def _likeliest(sample: bytes) -> str:
+    """chardet's best, or the far more common cp1252 where only noise puts it behind."""
+    ranked = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_ENCODINGS)
+    scores = {(found["encoding"] or "utf-8").lower(): found["confidence"] for found in ranked}
+    best = max(scores, key=scores.__getitem__)
+    is_noise = scores[best] < min(_NOISE, 3 * scores.get("windows-1252", 0))
+    return "windows-1252" if is_noise else best
 
 
 def read_text(path: Path, encoding: str, size: int = _BLOCK) -> Iterator[str]:

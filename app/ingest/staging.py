@@ -50,7 +50,9 @@ class Staging:
             self._db.execute("DELETE FROM rows WHERE id > ?", [last])
             raise
 
-    def merge_duplicates(self, reject: Callable[[Staged, str], None]) -> int:
+    def merge_duplicates(
+        self, reject: Callable[[Staged, str], None], conflict: Callable[[Staged, Staged], None]
+    ) -> int:
         """Leaves one row for each link, in the place of its first. Returns how many merged."""
         self._db.executescript(
             "CREATE INDEX by_key ON rows (owner, domain, code, version);"
@@ -67,10 +69,14 @@ class Staging:
             merged = next(rows)
             for row in rows:
                 try:
-                    merged = row._replace(fields=merge(merged.fields, row.fields))
-                    duplicates += 1
+                    fields = merge(merged.fields, row.fields)
                 except ValueError as error:
                     reject(row, str(error))
+                    continue
+                if fields["version"] is None and fields["url"] != merged.fields["url"]:
+                    conflict(merged, row)
+                merged = row._replace(fields=fields)
+                duplicates += 1
             self._db.execute(f"DELETE FROM rows WHERE {same} AND id > ?", [*key, first])
             self._db.execute("UPDATE rows SET data = ? WHERE id = ?", [pickle.dumps(merged), first])
         self._db.execute("CREATE INDEX by_owner ON rows (owner)")

@@ -15,6 +15,8 @@ _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:")
 _BARE_ADDRESS = re.compile(r"(?://)?(?:[\w-]+(?:\.[\w-]+)+\.?|localhost)(?::\d+)?(?:[/?#]|$)")
 _SHORT_LINK = re.compile(r"(?i)(?:https?://([^/?#]+)|([^/?#.]++\.[^/?#]++)(?=/))?/*([^?#]*)")
 WEB_ADDRESS = re.compile(r"\s*https?://", re.IGNORECASE)
+# What people and programs write for "none", in lower case.
+PLACEHOLDERS = {"null", "none", "nil", "nan", "n/a", "#n/a", "na", "-", "--", "–", "—", "\\n"}
 
 
 def as_text(value: Any) -> str:
@@ -44,6 +46,12 @@ def as_json(value: Any) -> Any:
 def is_address(text: str) -> bool:
     """Whether text is meant as a URL. Without this, "N/A" would become https://N/A."""
     return bool(_SCHEME.match(text) or _BARE_ADDRESS.match(text))
+
+
+def is_web_address(cell: str) -> bool:
+    """Whether a cell holds one web address, with or without its scheme, and nothing else."""
+    cell = cell.strip()
+    return " " not in cell and bool(WEB_ADDRESS.match(cell) or _BARE_ADDRESS.match(cell))
 
 
 def split_short_link(value: Any) -> tuple[str, str]:

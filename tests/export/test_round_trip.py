@@ -68,6 +68,8 @@ def test_a_cell_is_no_formula_and_comes_back(text):
 
 @given(st.lists(LINK, min_size=1, max_size=5))
 @example([LinkInput(url="a.example", title="=1+1", notes=" a\r\nb" * 40_000, tags=["a,b", "c"])])
+@example([LinkInput(url="a.example", notes="c,,https://b.example/,T,N,,,,\n" * 9)])
+@example([LinkInput(url="a.example", title="东京", notes="这是一个很长的笔记。" * 6000)])
 def test_both_formats(snip, links):
     original = next(OWNERS)
     write_links(snip, [Write(original, link) for link in links])

@@ -13,6 +13,7 @@ MOMENTS = [
     *("3/24/2026 2:30 PM", "24/03/2026, 14:30:00", "24/Mar/2026:17:30:00 +0300"),
     *("Tue, 24 Mar 2026 14:30:00 GMT", "Tue Mar 24 2026 16:30:00 GMT+0200 (Eastern Europe)"),
     *("March 24, 2026 at 2:30 pm", "Mar 24, 2026 4:30 PM GMT+2", "14:30 24-03-2026"),
+    *("24.03.2026 14.30", "2026-03-24 14.30.00", "3/24/26 2.30 PM", "24 Mar 2026, 14.30"),
     *("1774362600", "1774362600000", "1774362600000000", "20260324143000", "46105.6041666667"),
 ]
 
@@ -49,3 +50,11 @@ def test_order_is_asked_for_only_where_it_matters(column, refusal):
 def test_a_date_against_the_given_order_is_not_swapped(read):
     report = read(dated("03/04/2026", "03/24/2026"), date_order="dmy")
     assert [error.line for error in report.errors] == [3]
+
+
+@pytest.mark.parametrize("mark", "/.-")
+def test_a_short_year_may_come_first(column, refusal, mark):
+    content = dated(*(text.replace("/", mark) for text in ["24/03/15", "24/12/31"]))
+    assert "--date-order ymd" in refusal(content)
+    days = [moment[:10] for moment in column(content, "created_at", date_order="ymd")]
+    assert days == ["2024-03-15", "2024-12-31"]

@@ -107,8 +107,17 @@ def test_vectors_load_back_and_wrong_ones_are_rejected(snip):
 
 def test_an_unchanged_file_needs_no_model(snip, monkeypatch):
     load(snip, table("ab"), wait=True)
-    monkeypatch.setattr("app.vectors.models.load_encoder", lambda *_: pytest.fail("loaded"))
+    monkeypatch.setattr(snip, "load_encoder", lambda *_: pytest.fail("loaded"))
     assert load(snip, table("ab"), wait=True).unchanged == 2
+
+
+@pytest.mark.parametrize("index", [True, False])
+def test_indexing_can_be_left_to_the_server(snip, monkeypatch, index):
+    load(snip, table("a"), wait=True)
+    settled = []
+    monkeypatch.setattr("app.ingest.pipeline.settle", lambda _, owners: settled.extend(owners))
+    load(snip, table("a"), index=index)
+    assert settled == [1] * index
 
 
 @pytest.fixture
@@ -138,6 +147,14 @@ def test_commands(start, tmp_path):
         assert b"Traceback" not in process.communicate()[1]
         assert process.returncode == 2
     assert path.read_text() == table("a")
+
+
+def test_personal_links_come_back(start):
+    content = f"to,created\n{A},03/04/2026".encode("utf-16")
+    options = ["--map", "url=to", "--encoding", "utf-16", "--date-order", "mdy"]
+    start("open", "-", "--no-serve", *options).communicate(content)
+    link = json.loads(start("export", "--personal").communicate()[0])
+    assert (link["url"], link["created_at"]) == (A, "2026-03-04T00:00:00Z")
 
 
 def test_killed_and_run_again(snip, start, tmp_path):

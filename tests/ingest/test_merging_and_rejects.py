@@ -1,6 +1,8 @@
 import csv
 import json
 
+from app.cli.ingest import explain
+
 A, B = "https://example.com/a", "https://example.com/b"
 
 
@@ -53,3 +55,10 @@ def test_json_rejects_fail_until_mended_and_then_load(read, column, tmp_path):
     assert read(path).rejected == 2
     mended = path.read_text().replace('"oops"', f'"{A}"').replace(f'{B}"', f'{B}"}}')
     assert column(mended, "url") == [B, A]
+
+
+def test_a_url_lost_to_the_same_code_is_named(read, capsys):
+    report = read(f"url,keyword,version\n{A},a,\n{B},a,\n{A},b,1\n{B},b,2\n{A},c,\n{A},c,")
+    assert (report.duplicates, report.conflicts) == (3, 1)
+    explain(report)
+    assert f"line 2: merged, {A} gives way to {B}" in capsys.readouterr().err

@@ -25,6 +25,13 @@ BOTH = {
     "keyed": json.dumps({"links": {"link_1": LINKS[0], "link_2": LINKS[1]}}),
     "collections": json.dumps({"collections": [{"name": "c", "links": LINKS}, {"links": []}]}),
     "children before the url": json.dumps([{"children": [], **link} for link in LINKS]),
+    "with an API's own links": json.dumps(
+        [{"links": {"self": {"href": "https://api.example/1"}}, **link} for link in LINKS]
+    ),
+    "with a list of them": json.dumps(
+        [{"links": [{"href": "https://api.example/1"}], **link} for link in LINKS]
+    ),
+    "a link's children": json.dumps([{"url": B, "children": [{"url": A}]}]),
     "utf-16": json.dumps(LINKS).encode("utf-16"),
     "list": f"# mine\n{A}\n\n  example.com/b\n",
     "list with titles": f"{A} | One, two\n{B}\tThree",
@@ -132,3 +139,26 @@ def test_damage_gives_links_or_a_reason(read, tmp_path, content, edits):
         content = content[:start] + noise + content[start + cut :]
     report = read(content, owner_id=1, rejects=tmp_path / "rejects")
     assert bool(report.links) != bool(json.loads(report.model_dump_json())["files"][0]["error"])
+
+
+def test_a_bad_row_before_the_first_link_is_counted(read):
+    report = read(json.dumps({"export": [{"title": "x"}, {"url": A}], "users": [{"id": 1}]}))
+    assert (report.links, [error.message for error in report.errors]) == (1, ["url: is missing"])
+
+
+def test_a_long_list_in_a_collection(column):
+    urls = [f"{A}{n}" for n in range(1500)]
+    assert column(json.dumps([{"links": urls, "name": "c"}]), "url") == urls
+
+
+@pytest.mark.parametrize(
+    "ends", [["/Washington,_D.C.", "/Paris,_Texas"], ["/@48.1,-11.5,12z"], ["?ids=1,2"], [";id=1"]]
+)
+def test_listed_urls_keep_their_commas(column, ends):
+    urls = [A + end for end in ends]
+    assert column("\n".join(urls), "url") == urls
+
+
+def test_a_title_never_becomes_part_of_a_listed_url(read):
+    report = read(f"{A}\n{B}\n{A}2,Title one")
+    assert (report.links, [error.line for error in report.errors]) == (2, [3])

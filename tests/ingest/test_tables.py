@@ -47,6 +47,13 @@ def test_same_links(read, variant):
         ("Café", "cp1252"),
         ("it’s £5 – today", "cp1252"),
         ("Rebajas de otoño", "cp1252"),
+        ("£5 off", "cp1252"),
+        ("naïve résumé", "cp1252"),
+        ("Café Größe – 5€", "cp1252"),
+        ("Così è", "cp1252"),
+        ("Dobrý večer", "cp1250"),
+        ("Příliš žluťoučký kůň", "cp1250"),
+        ("Łódź", "cp1250"),
         ("Wiosenna wyprzedaż książek", "cp1250"),
         ("Весенняя распродажа", "cp1251"),
         ("春のセールのお知らせ", "cp932"),
@@ -90,7 +97,16 @@ def test_tag_spellings(column, cell):
     assert column(f"url,tags\n{A},{cell}", "tags") == [["a", "b"]]
 
 
-@pytest.mark.parametrize("content", [f"a,{A},One\nb,{B},Two", f"{A},One\n{B},Two"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"a,{A},One\nb,{B},Two",
+        f"{A},One\n{B},Two",
+        f"{A},Title one\n{B}?x=1,Title two",
+        f"{A}?x=1;Title\n{B}?x=1;Title",
+        f"{A},12\n{B},7",
+    ],
+)
 def test_a_table_without_header_asks_for_one(refusal, content):
     assert "--map" in refusal(content)
 
@@ -156,3 +172,57 @@ def test_refused(refusal, monkeypatch, kind):
     monkeypatch.setattr(limits, "RECORD_CHARACTERS", 100_000)
     content, words = REFUSED[kind]
     assert words in refusal(content)
+
+
+@pytest.mark.parametrize("pad", ["", "a", "aa"])
+@pytest.mark.parametrize("words", ["这是一个很长的笔记。", "Этодлиннаязаметка"], ids=["zh", "ru"])
+def test_long_utf8_lines(column, pad, words):
+    assert column(f"url,notes\n{A}{pad},{words * 6000}\n{B},é", "notes") == [
+        (words * 99)[:500],
+        "é",
+    ]
+
+
+def test_a_stray_byte_in_utf8_fails_only_its_row(read):
+    report = read(f"url,title\n{B},cut ".encode() + b"\xe2\x80\n" + f"{A},Café Müller".encode())
+    assert [link["title"] for link in report.preview] == ["Café Müller"]
+    assert [error.line for error in report.errors] == [2]
+
+
+@pytest.mark.parametrize("blank", ["-", "N/A", "null"])
+def test_a_placeholder_is_no_short_link(column, blank):
+    content = f"Bitlink,Custom Link,Long URL\nbit.ly/a,{blank},{A}\nbit.ly/b,{blank},{B}"
+    assert column(content, "code") == ["a", "b"]
+
+
+@pytest.mark.parametrize("shape", ["{url},{title}", "{title},{url}", "{url}\t{title}\ttags"])
+@pytest.mark.parametrize("between", [[], ["Plain"]])
+def test_two_stray_quotes_swallow_no_rows(read, shape, between):
+    titles = ['"Best shoes', *between, 'Monitor 27"', "Last"]
+    rows = [shape.format(url=f"{A}{n}", title=title) for n, title in enumerate(titles)]
+    report = read("\n".join([shape.format(url="url", title="title"), *rows]))
+    assert [link["title"] for link in report.preview] == titles[1:]
+    assert [error.line for error in report.errors] == [2]
+
+
+@pytest.mark.parametrize("shape", ["{url},{notes}", "{notes},{url}", "{url},{notes},tags"])
+def test_notes_may_list_urls(column, shape):
+    notes = f"See\n{B}\n{B}2"
+    content = (
+        shape.format(url="url", notes="notes") + "\n" + shape.format(url=A, notes=f'"{notes}"')
+    )
+    assert column(content, "notes") == [notes]
+
+
+def test_a_data_row_never_becomes_the_header(column):
+    content = "url,client,kind\na.com/1,Acme,blog\nb.com/2,Name,Website"
+    assert column(content, "url") == ["https://a.com/1", "https://b.com/2"]
+
+
+def test_links_on_a_sheet_without_header_are_rejected(read):
+    report = read(workbook(First=[["url"], [A]], More=[[B, "One"], [f"{B}2", "Two"]]))
+    assert [(error.file, error.line) for error in report.errors] == [
+        ("input/More", 1),
+        ("input/More", 2),
+    ]
+    assert (report.links, report.whole) == (1, False)

@@ -25,7 +25,7 @@ from app.ingest.columns import parse_choices
 from app.ingest.pipeline import IngestOptions, Progress, ingest, no_progress
 from app.ingest.records import DateOrder, ReadOptions, unreadable
 from app.ingest.report import Report
-from app.ingest.sources import Source
+from app.ingest.sources import Source, known_encoding
 
 router = APIRouter(tags=["links"])
 
@@ -33,14 +33,6 @@ _UNPACKED_BYTES = 16 * limits.REQUEST_BYTES
 _JSON_LINES = "application/x-ndjson"
 _FLAG = re.compile(r"--(map|encoding|date-order)\b")
 _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-
-
-def _text_encoding(name: str) -> str:
-    try:
-        "".encode(name)
-    except LookupError:
-        raise ValueError("is unknown; try utf-8 or cp1252") from None
-    return name
 
 
 class ImportQuery(BaseModel):
@@ -51,7 +43,7 @@ class ImportQuery(BaseModel):
     dry_run: bool = Field(False, description="Give a preview, and store nothing.")
     overwrite: bool = Field(False, description="Empty the fields that a row leaves blank.")
     map: list[str] = Field([], max_length=50, description="FIELD=COLUMN, such as `url=Address`.")
-    encoding: Annotated[str, Field(max_length=50), AfterValidator(_text_encoding)] | None = None
+    encoding: Annotated[str, Field(max_length=50), AfterValidator(known_encoding)] | None = None
     date_order: DateOrder | None = Field(None, description="How to read 03/04/2026.")
     progress: bool = Field(False, description="Answer in JSON Lines: progress, then the report.")
 
@@ -72,7 +64,12 @@ def _with_parameters(message: str) -> str:
 def _import(caller: Caller, query: ImportQuery, body: bytes, progress: Progress) -> Report:
     reading = ReadOptions(parse_choices(query.map), query.encoding, query.date_order)
     options = IngestOptions(
-        caller.owner(query.owner_id), reading, query.overwrite, wait=False, dry_run=query.dry_run
+        caller.owner(query.owner_id),
+        reading,
+        query.overwrite,
+        wait=False,
+        index=False,
+        dry_run=query.dry_run,
     )
     _check_unpacked_size(body)
     source = Source(query.name, io.BytesIO(body))

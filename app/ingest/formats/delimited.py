@@ -10,6 +10,10 @@ from app.ingest import limits
 from app.ingest.formats.table import TableRow, find_header, read_table
 from app.ingest.records import ColumnChoices, Records, unreadable
 from app.ingest.sources import read_lines
+from app.ingest.values import is_web_address
+from app.links.row import LinkRow
+
+_EXPORTED = set(LinkRow._fields[1:])
 
 csv.field_size_limit(limits.RECORD_CHARACTERS)
 
@@ -58,6 +62,10 @@ class _Lines:
         self._size += len(line)
         return line
 
+    @property
+    def spans_lines(self) -> bool:
+        return len(self._taken) > 1
+
     def finish_row(self) -> str:
         text = "".join(self._taken)
         self.number += len(self._taken)
@@ -75,14 +83,34 @@ class _Lines:
 def _rows(source: Iterator[str], separator: str) -> Iterator[TableRow]:
     lines = _Lines(source)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    is_export = False  # Snip's own quotes are right, whatever the notes look like
     while True:
         try:
             for cells in reader:
+                is_export = is_export or (lines.number == 1 and _EXPORTED.issubset(cells))
+                if lines.spans_lines and not is_export and _swallows_rows(cells, separator):
+                    raise csv.Error
                 yield TableRow(lines.number, cells, lines.finish_row())
             return
         except csv.Error:
             lines.keep_first_line()
             yield _misquoted(lines.number, lines.finish_row(), separator)
+
+
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """Whether a cell's lines are really rows, between a stray quote and one such as 27"."""
+    for position, cell in enumerate(cells[: limits.COLUMNS]):
+        rows = [line.split(separator) for line in cell.splitlines() if line]
+        if len(rows) < 2:
+            continue
+        first, *others = cells[:position] + rows[0], *rows[1:-1], rows[-1] + cells[position + 1 :]
+        if len(first) < len(cells):
+            continue
+        whole = [row for row in others if len(row) in (len(cells), len(first))]
+        columns = [x for x, text in enumerate(first[: len(cells)]) if is_web_address(text)]
+        if any(2 * sum(is_web_address(row[x]) for row in whole) >= len(others) for x in columns):
+            return True
+    return False
 
 
 def _misquoted(number: int, text: str, separator: str) -> TableRow:

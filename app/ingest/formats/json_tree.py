@@ -25,6 +25,7 @@ _FIELDS = {*ALIASES["tags"], "metadata", "vectors"}
 _BROWSER_FOLDERS = ("folder", "text/x-moz-place-container", "text/x-moz-place-separator")
 _BROWSER_KEYS = ("url", "uri", "name", "title", "tags", "date_added", "dateAdded")
 _OPENING = ("start_map", "start_array")
+_HELD = 1_000  # records that may wait, whole, until it is known what they are
 
 # A walk yields what it finds, and returns whether that was a list of links or held one.
 _Walk = Generator[Record | Skipped, None, bool]
@@ -88,15 +89,21 @@ class _Walker:
         return members
 
     def _array(self, of_links: bool, depth: int) -> _Walk:
+        passed: list[Record] = []  # bad rows, if a later member turns out to be a link
         while (item := next(self._events))[0] != "end_array":
-            of_links |= yield from self._member(*item, of_links, depth + 1)
+            of_links |= yield from self._member(*item, of_links, depth + 1, passed)
+            if of_links:
+                yield from passed
+                passed.clear()
         return of_links
 
-    def _member(self, event: str, value: Any, expected: bool, depth: int) -> _Walk:
+    def _member(
+        self, event: str, value: Any, expected: bool, depth: int, passed: list[Record] | None = None
+    ) -> _Walk:
         """A member of a list. Where a link is `expected`, anything else is a bad row."""
         line = self._line
         if event == "start_map":
-            return (yield from self._object(depth, member=True, expected=expected))
+            return (yield from self._object(depth, member=True, expected=expected, passed=passed))
         value = self._value(event, value, depth)
         self._unclaimed = 0
         if expected and isinstance(value, str):
@@ -107,42 +114,77 @@ class _Walker:
         return False
 
     def _object(
-        self, depth: int, *, member: bool, expected: bool = False, keyed: bool = False
+        self,
+        depth: int,
+        *,
+        member: bool,
+        expected: bool = False,
+        keyed: bool = False,
+        passed: list[Record] | None = None,
     ) -> _Walk:
         """A link, or a folder or wrapper of links. A `keyed` one lists them under any keys."""
         self._check_depth(depth)
         line = self._line
         values: dict[str, Any] = {}
         holds_links = False
+        held: list[Record | Skipped] = []  # these are no rows, if the object is itself a link
+        held_keys = []
         while (key := next(self._events))[0] != "end_map":
             event, value = next(self._events)
             if event not in _OPENING or not self._may_hold_links(key[1], values, expected, depth):
                 values[key[1]] = self._value(event, value, depth + 1)
                 continue
-            listed = plain_name(key[1]) in _LISTS
+            name = plain_name(key[1])
+            listed = name in _LISTS and not (depth and self._is_link(values))
             if event == "start_array":
-                holds_links |= yield from self._array(listed, depth + 1)
+                walk = self._array(listed, depth + 1)
             else:
-                holds_links |= yield from self._object(depth + 1, member=keyed, keyed=listed)
+                walk = self._object(depth + 1, member=keyed, keyed=listed)
+            if member and depth and name in _LISTS and name != "children":
+                walk = _holding(walk, held)
+                held_keys.append(key[1])
+            holds_links |= yield from walk
         self._unclaimed = 0
         if values.get("type") in _BROWSER_FOLDERS or (holds_links and depth == 0):
+            yield from held
             return True
         record = _record(line, values)
-        if (expected and not holds_links) or (member and self._is_link(record.values)):
+        if member and self._is_link(record.values):
+            record.values |= dict.fromkeys(held_keys)  # so that they are reported as ignored
             yield record
             return True
+        yield from held
+        if expected and not holds_links:
+            yield record
+            return True
+        if passed is not None and not holds_links:
+            passed.append(record if len(passed) < _HELD else Record(line, {}))
         return holds_links
 
     def _may_hold_links(self, key: str, before: dict[str, Any], expected: bool, depth: int) -> bool:
         name = plain_name(key)
         if name in _FIELDS or name in self._chosen:
             return False
+        if name == "children":
+            return True
         if depth == 0:
             return name in _LISTS or not self._is_link(before)
         return (name in _LISTS or not expected) and not self._is_link(before)
 
     def _is_link(self, values: dict[str, Any]) -> bool:
         return has_url(values, self._choices)
+
+
+def _holding(walk: _Walk, held: list[Record | Skipped]) -> _Walk:
+    """Keeps what a walk finds in `held`. More than one link could carry is a list, and flows on."""
+    while len(held) < _HELD:
+        try:
+            held.append(next(walk))
+        except StopIteration as end:
+            return bool(end.value)
+    yield from held
+    held.clear()
+    return (yield from walk)
 
 
 def _record(line: int, values: dict[str, Any]) -> Record:

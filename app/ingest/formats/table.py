@@ -10,6 +10,7 @@ from app.export.cells import from_cell
 from app.ingest.columns import find_layout, has_url, no_url_column
 from app.ingest.limits import COLUMNS, ROWS_ABOVE_HEADER
 from app.ingest.records import ColumnChoices, Record, Records, Skipped, unreadable
+from app.ingest.values import is_web_address
 
 _URL = re.compile(r"\s*(?:https?://|www\.)\S+\s*$", re.IGNORECASE)
 
@@ -35,7 +36,11 @@ def find_header(rows: Sequence[list[str]], choices: ColumnChoices) -> Header | N
     """The row that names most fields, else the one above a single column of URLs."""
     best: Header | None = None
     for position, cells in enumerate(rows):
-        if any(map(_URL.match, cells)):
+        if best and _is_data_under(best, cells, choices):
+            if sum(map(bool, rows[best.position])) > 1:
+                break
+            continue
+        if holds_url(cells):
             if best and best.score(choices)[1] > 1:
                 break
             continue
@@ -47,6 +52,16 @@ def find_header(rows: Sequence[list[str]], choices: ColumnChoices) -> Header | N
         ):
             best = header
     return best or _header_by_content(rows, choices)
+
+
+def holds_url(cells: list[str]) -> bool:
+    return any(map(_URL.match, cells))
+
+
+def _is_data_under(header: Header, cells: list[str], choices: ColumnChoices) -> bool:
+    values = dict(zip(header.names, cells, strict=False))
+    columns = find_layout(header.names, choices).columns.get("url", ())
+    return any(is_web_address(values.get(column, "")) for column in columns)
 
 
 def _header_by_content(rows: Sequence[list[str]], choices: ColumnChoices) -> Header | None:
@@ -80,7 +95,7 @@ def missing_header(rows: Sequence[list[str]]) -> SnipError:
     first = next((row for row in rows if any(row)), None)
     if first is None:
         return unreadable("no links: it is empty")
-    if any(map(_URL.match, first)):
+    if holds_url(first):
         return unreadable(
             "no links: no header row names a url column; add one, or give the columns by"
             " number, as in --map url=2 --map title=3"

@@ -14,8 +14,8 @@ from openpyxl.utils.escape import unescape
 
 from app.errors import SnipError
 from app.ingest import limits
-from app.ingest.formats.table import TableRow, read_table
-from app.ingest.records import ColumnChoices, Records, Skipped, unreadable
+from app.ingest.formats.table import TableRow, holds_url, read_table
+from app.ingest.records import ColumnChoices, Record, Records, Skipped, unreadable
 from app.ingest.sources import unpacked_limit
 from app.ingest.values import as_text
 
@@ -54,10 +54,19 @@ def _read_sheets(sheets: list[Any], choices: ColumnChoices) -> Records:
         try:
             yield from read_table(_rows(sheet), choices, part=sheet.title if sheets[1:] else "")
         except SnipError as refusal:
-            refusals.append(refusal)
-            yield Skipped(1, "sheet without a url column", sheet.title)
+            refusals.append((sheet, refusal))
     if refusals and len(refusals) == len(sheets):
-        raise refusals[0]
+        raise refusals[0][1]
+    for sheet, reason in refusals:
+        yield from _left_out(sheet, reason.message.removeprefix("no links: "))
+
+
+def _left_out(sheet: Any, reason: str) -> Records:
+    """A sheet that cannot be read is skipped, but any links in it are rejected."""
+    yield Skipped(1, "sheet without a url column", sheet.title)
+    for row in _rows(sheet):
+        if holds_url(row.cells):
+            yield Record(row.line, {}, sheet.title, problem=reason, text="\t".join(row.cells))
 
 
 def _rows(sheet: Any) -> Iterator[TableRow]:
