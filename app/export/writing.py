@@ -13,7 +13,7 @@ from app.context import Snip
 from app.export.cells import to_cell
 from app.links.reading import link_batches, owners_with_links
 from app.links.row import LinkRow
-from app.vectors.models import current_models
+from app.vectors.models import active_model
 from app.vectors.passages import read_vectors
 
 Format = Literal["jsonl", "csv"]
@@ -38,8 +38,8 @@ def export_links(
 
 
 def _batches(snip: Snip, owner_id: int | None, vectors: bool) -> Iterator[list[Exported]]:
-    model = current_models(snip)[0] if vectors else None
     with snip.database.transaction(snapshot=True, patient=True) as conn:
+        model = active_model(conn) if vectors else None
         for owner in owners_with_links(conn) if owner_id is None else [owner_id]:
             named = {"owner_id": owner} if owner_id is None else {}
             for rows in link_batches(conn, owner):

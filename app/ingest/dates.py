@@ -127,11 +127,14 @@ def find_order(column: Iterable[tuple[int, str]]) -> DateOrder:
     fitting: set[DateOrder] = {"dmy", "mdy", "ymd"}
     witness = ""
     doubts: dict[frozenset[DateOrder], str] = {}
+    plainly_day_first = True  # as in 24.03.26: dots, and no day that is still to come
+    today = datetime.now(UTC).date()
     for line, text in column:
         found = None if _YEAR_FIRST.match(text) else _NUMERIC_DATE.search(text[:100])
         readings = _readings(found) if found else {}
-        if not readings:
+        if not found or not readings:
             continue
+        plainly_day_first &= found[2] == "." and readings.get("dmy", date.max) <= today
         where = f"{text[:40]!r} on line {line}"
         if fitting.isdisjoint(readings):
             raise unreadable(
@@ -144,6 +147,8 @@ def find_order(column: Iterable[tuple[int, str]]) -> DateOrder:
             for other in fitting:
                 if readings[one] != readings[other]:
                     doubts.setdefault(frozenset([one, other]), where)
+    if plainly_day_first:
+        fitting.discard("ymd")
     for orders, where in doubts.items():
         if orders <= fitting:
             choices = " or ".join(f"--date-order {order}" for order in sorted(fitting))

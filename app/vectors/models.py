@@ -32,6 +32,12 @@ def models_in_use(conn: Connection, default_name: str) -> list[Model]:
     return [m if m.revision else m._replace(name=default_name) for m in map(Model._make, rows)]
 
 
+def active_model(conn: Connection) -> Model | None:
+    """As this transaction sees it. None until something has been stored."""
+    row = conn.execute(f"SELECT {COLUMNS} FROM snip.models WHERE state = 'active'").fetchone()
+    return Model._make(row) if row else None
+
+
 def current_models(snip: Snip) -> list[Model]:
     return snip.database.write(lambda conn: models_in_use(conn, snip.settings.model))
 

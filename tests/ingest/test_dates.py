@@ -52,6 +52,11 @@ def test_a_date_against_the_given_order_is_not_swapped(read):
     assert [error.line for error in report.errors] == [3]
 
 
+def test_short_years_after_dots_need_no_option(column):
+    days = [moment[:10] for moment in column(dated("24.03.26", "02.04.26"), "created_at")]
+    assert days == ["2026-03-24", "2026-04-02"]
+
+
 @pytest.mark.parametrize("mark", "/.-")
 def test_a_short_year_may_come_first(column, refusal, mark):
     content = dated(*(text.replace("/", mark) for text in ["24/03/15", "24/12/31"]))

@@ -4,7 +4,7 @@ import { element } from "./dom.js";
 import { shortLink } from "./text.js";
 
 const PREVIEWED = 5;
-const LEFT_OUT = ["duplicates", "outdated", "skipped", "rejected"];
+const LEFT_OUT = ["duplicates", "conflicts", "outdated", "skipped", "rejected"];
 
 function table(caption, header, rows, total = rows.length) {
   if (!rows.length) return [];
@@ -46,7 +46,7 @@ export function importReport(report) {
   const links = report.preview
     .slice(0, PREVIEWED)
     .map((link) => [shortLink(link), link.title, link.url, link.tags?.join(", ")]);
-  const rejected = report.errors.map(({ line, message }) => [String(line), message]);
+  const reasons = (rows) => rows.map(({ line, message }) => [String(line), message]);
   const skipped = report.skipped_rows.map((row) => [String(row.line), `${row.kind}: ${row.name}`]);
   const note = report.dry_run
     ? `${columns(report.files)} Nothing is stored yet.`
@@ -55,7 +55,8 @@ export function importReport(report) {
     figures(report),
     element("p.muted", { role: "status" }, note),
     table("Preview", ["Code", "Title", "URL", "Tags"], links, report.links),
-    table("Rejected rows", ["Line", "Reason"], rejected, report.rejected),
+    table("Rejected rows", ["Line", "Reason"], reasons(report.errors), report.rejected),
+    table("Conflicts", ["Line", "Reason"], reasons(report.conflict_rows), report.conflicts),
     table("Skipped rows", ["Line", "Reason"], skipped, report.skipped),
   ];
 }
