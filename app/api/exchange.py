@@ -53,7 +53,8 @@ class Exchange:
         """Called after the answer has gone, so that it delays no client."""
         seconds, route = perf_counter() - self._began, self._route()
         method, status = self._scope["method"], self.status or _CLIENT_LEFT
-        metrics.count_request(method, route, status, seconds, self.error and self.error.code)
+        code = self.error.code if self.error else None
+        metrics.count_request(method, route, status, seconds, code)
         if self.waited:
             metrics.count_wait(self.waited)
         if self.search:

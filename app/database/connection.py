@@ -24,6 +24,7 @@ Connection = psycopg.Connection[Any]
 T = TypeVar("T")
 
 _ATTEMPTS = 8
+_PREPARED_AFTER = 2
 # Citus raises the last two for a write that waited while a shard was split.
 _RETRIED = errors.DeadlockDetected, errors.SerializationFailure, errors.InternalError_
 # A COPY's errors lose their codes there: these are of a split, and of a worker that is stopping.
@@ -57,9 +58,19 @@ def owner_sql(owner_id: int) -> str:
     return f"owner_id = {owner_id:d}"
 
 
+def is_direct(conn: Connection) -> bool:
+    """Whether no pooler stands in between. One would make up the process id that it announces."""
+    [(pid,)] = conn.execute("SELECT pg_backend_pid()")
+    return bool(pid == conn.info.backend_pid)
+
+
+def id_list(ids: Iterable[int]) -> str:
+    """Integers as an array's text, which is quicker to send than a list."""
+    return "{" + ",".join(map("{:d}".format, ids)) + "}"
+
+
 def id_array(ids: Iterable[int]) -> str:
-    """Integers as an SQL array literal, which is quicker to send than a list parameter."""
-    return "'{" + ",".join(map("{:d}".format, ids)) + "}'"
+    return f"'{id_list(ids)}'"
 
 
 def copy_rows(
@@ -150,6 +161,7 @@ class Database:
         self.refused = False
         with translated_errors(), self.connect() as conn:
             require_current(conn)
+            self._is_direct = is_direct(conn)
             self._extensions = extension_schema(conn)
             self._vector_type = TypeInfo.fetch(conn, f"{self._extensions}.vector")
         self._settings = _SETTINGS.format(extensions=self._extensions)
@@ -157,11 +169,9 @@ class Database:
     def connect(self, **options: Any) -> Connection:
         """A bare connection, outside the pool."""
         chosen: dict[str, Any] = _DEFAULTS | conninfo_to_dict(self.url, **options)
+        chosen["client_encoding"] = "UTF8"
         try:
-            # No prepared statements: poolers lose them, and generic plans skip partial indexes.
-            return psycopg.connect(
-                autocommit=True, prepare_threshold=None, **chosen | {"client_encoding": "UTF8"}
-            )
+            return psycopg.connect(autocommit=True, prepare_threshold=None, **chosen)
         except psycopg.OperationalError:
             self.refused = True
             raise
@@ -248,6 +258,18 @@ class Database:
         """A connection of its own, outside any transaction: for VACUUM and concurrent builds."""
         with translated_errors(), self._open() as conn:
             yield conn
+
+    @contextmanager
+    def keeping_plans(self, conn: Connection) -> Iterator[None]:
+        """Prepares the statements that keep coming, unless a pooler would lose them.
+
+        They must name their owner as a literal, or the kept plan could not use its partial index.
+        """
+        conn.prepare_threshold = _PREPARED_AFTER if self._is_direct else None
+        try:
+            yield
+        finally:
+            conn.prepare_threshold = None
 
     def qualified(self, name: str) -> str:
         """An extension's type or function, named so that a `session` finds it."""

@@ -2,7 +2,7 @@
 
 from app.context import Snip
 from app.database.admin import explained
-from app.database.connection import Connection
+from app.database.connection import Connection, is_direct
 from app.indexes.catalogue import new_name
 from app.vectors.crowds import CROWD_COPIES, crowds_as_text, find_crowds, outside_sql
 from app.vectors.kinds import KINDS
@@ -27,11 +27,11 @@ def _limit_workers(conn: Connection, leaf: str) -> None:
 
 def _make_room(conn: Connection, needed_bytes: int) -> None:
     """A graph that does not fit in memory builds many times slower."""
-    [(process, usual, most)] = conn.execute(
-        """SELECT pg_backend_pid(), pg_size_bytes(current_setting('maintenance_work_mem')),
+    [(usual, most)] = conn.execute(
+        """SELECT pg_size_bytes(current_setting('maintenance_work_mem')),
             pg_size_bytes(current_setting('shared_buffers'))"""
     )
-    if process == conn.info.backend_pid:  # a pooler gives another id, and would leak a setting
+    if is_direct(conn):  # a pooler would leak the setting
         kilobytes = max(usual, min(needed_bytes, most)) // 1024
         conn.execute(f"SET maintenance_work_mem = {kilobytes:d}; SET statement_timeout = 0")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from app.database.connection import Connection, id_array, owner_sql
+from app.database.connection import Connection, id_list, owner_sql
 from app.errors import SnipError
 from app.links.row import COLUMNS, Key, LinkRow
 
@@ -29,8 +29,9 @@ def get_link(conn: Connection, owner_id: int, key: Key) -> LinkRow:
 def links_by_id(conn: Connection, owner_id: int, link_ids: Collection[int]) -> dict[int, LinkRow]:
     if not link_ids:
         return {}
-    where = f"{owner_sql(owner_id)} AND id = ANY({id_array(link_ids)})"
-    rows = conn.execute(f"SELECT {COLUMNS} FROM snip.links WHERE {where}", binary=True).fetchall()
+    where = f"{owner_sql(owner_id)} AND id = ANY(%s::integer[])"
+    select = f"SELECT {COLUMNS} FROM snip.links WHERE {where}"
+    rows = conn.execute(select, [id_list(link_ids)], binary=True).fetchall()
     return {row[0]: LinkRow._make(row) for row in rows}
 
 

@@ -1,5 +1,6 @@
 """Dresses ranked links as hits: best passages, highlights and explanations."""
 
+import string
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ from app.text.analyser import analyse_chunk, chunks_of
 from app.text.passages import Span, split_notes
 
 Similarities = NDArray[np.float32]  # of one link's passages
+_BARE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase, string.punctuation)
 
 
 @dataclass
@@ -21,13 +23,25 @@ class Highlighter:
     terms: Collection[str]
     language: str
 
+    def __post_init__(self) -> None:
+        # The English stemmer changes no more than the end of a word.
+        bare = {term.translate(_BARE) for term in self.terms if term.isascii()}
+        self._starts = {term[: max(1, len(term) - 2)][:3] for term in bare}
+
+    def _may_hold(self, text: str) -> bool:
+        """A quick look, which spares analysing most words."""
+        if self.language != "english" or not text.isascii() or "%" in text:
+            return True
+        return any(map(text.translate(_BARE).__contains__, self._starts))
+
     def find(self, text: str, is_url: bool = False) -> list[tuple[int, int, str]]:
         terms, language = self.terms, self.language
-        if not terms or not text:
+        if not terms or not text or not self._may_hold(text):
             return []
         return [
             (offset + start, offset + end, term)
             for chunk, offset in chunks_of(text, is_url)
+            if self._may_hold(chunk)
             for term, _, start, end, _ in analyse_chunk(chunk, language, is_url)
             if term in terms
         ]
@@ -37,7 +51,7 @@ class Highlighter:
         chunks = [set(text.split()) if self.terms else set() for text in texts]
         found = {
             chunk: terms
-            for chunk in set().union(*chunks)
+            for chunk in filter(self._may_hold, set().union(*chunks))
             if (
                 terms := {
                     t.term for t in analyse_chunk(chunk, self.language) if t.term in self.terms

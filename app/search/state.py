@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 # With sorting priced out, an owner's vector index is used whatever the statistics say.
 SEARCH_SETTINGS = "SET LOCAL enable_sort = off; SET LOCAL enable_bitmapscan = off;"
+# Planning would take longer than running, and no parameter changes what the best plan is.
+_PLAN_ONCE = "SET LOCAL plan_cache_mode = force_generic_plan;"
 
 
 class State(NamedTuple):
@@ -55,7 +57,11 @@ def searching(
     snip: Snip, owner_id: int, *, by_meaning: bool
 ) -> Iterator[tuple[Connection, State | None]]:
     """A search's snapshot. The first one to use a model measures it first."""
-    with snip.database.transaction(snapshot=True, settings=SEARCH_SETTINGS) as conn:
+    settings = SEARCH_SETTINGS + _PLAN_ONCE
+    with (
+        snip.database.transaction(snapshot=True, settings=settings) as conn,
+        snip.database.keeping_plans(conn),
+    ):
         state = read_state(conn, owner_id)
         if state is None or not by_meaning or stored_scale(state.model):
             yield conn, state

@@ -20,7 +20,7 @@ class Kind(NamedTuple):
 
     def distance(self, vector: str) -> str:
         """Exactly the index's expression and operator: the planner takes no other."""
-        return f"{self.expression('embedding')} {self.operator} {self.expression(vector)}"
+        return f"{self.expression('embedding')} {self.operator} (SELECT {self.expression(vector)})"
 
     def options(self, vectors: int) -> str:
         if self.method == "ivfflat":

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.database.connection import Connection, id_array, owner_sql
+from app.database.connection import Connection, id_list, owner_sql
 from app.database.masks import Mask, restriction_sql
 from app.vectors.crowds import Crowds, crowds_from_text, crowds_within, members_sql, outside_sql
 from app.vectors.kinds import DEFAULT_KIND, KINDS
@@ -33,7 +33,8 @@ _NEAREST_CROWDS = 8  # each one fills a page, so the rest cannot matter
 
 _ROW = np.dtype([("link", ">i4"), ("number", ">i2"), ("signs", ">i2"), ("distance", ">f8")])
 Rows = NDArray[np.void]
-_HAMMING = "bits <~> binary_quantize(%(vector)b)"  # how many signs differ
+# How many signs differ. As a subquery, the query's own are worked out once and not for each row.
+_HAMMING = "bits <~> (SELECT binary_quantize(%(vector)b))"
 # Vectors have unit length, so the inner product is the cosine.
 _SCORED = f"link_id, number, ({_HAMMING})::int2 AS signs, embedding <#> %(vector)b AS distance"
 _PACKED = """(SELECT coalesce(string_agg(
@@ -174,6 +175,7 @@ def _result(batches: Sequence[Rows], depth: int, plans: Sequence[str]) -> Neares
 class _Query(NamedTuple):
     conn: Connection
     vector: NDArray[np.float32]
+    also: str
     restriction: str
     bitmap: bytes
 
@@ -181,7 +183,7 @@ class _Query(NamedTuple):
         """The rows of each, in one round trip."""
         [row] = self.conn.execute(
             f"SELECT {', '.join(map(_PACKED.format, selects))}",
-            {"vector": self.vector, "bitmap": self.bitmap},
+            {"vector": self.vector, "also": self.also, "bitmap": self.bitmap},
             binary=True,
         )
         return [np.frombuffer(rows, _ROW) for rows in row]
@@ -211,9 +213,11 @@ def nearest(
 ) -> Nearest:
     """The `depth` nearest links by their best passage, and the similarity of those in `also`."""
     share = min(allowed.share, 1) if allowed else 1
-    query = _Query(conn, vector, *restriction_sql(allowed.mask if allowed else None, "link_id"))
+    query = _Query(
+        conn, vector, id_list(also), *restriction_sql(allowed.mask if allowed else None, "link_id")
+    )
     rows = max(depth if vectors.candidates else 2 * depth, vectors.first_candidates(share))
-    of_also = f"FROM snip.passages WHERE {vectors.where} AND link_id = ANY({id_array(also)})"
+    of_also = f"FROM snip.passages WHERE {vectors.where} AND link_id = ANY(%(also)s::integer[])"
     asked = [f"SELECT {_SCORED} {of_also}"] if also else []
     signs_tell = vectors.index_kind == DEFAULT_KIND  # as was checked before its build
     batches: list[Rows] = []

@@ -55,7 +55,7 @@ def test_adding_never_overwrites_a_link(page, visit, snip, owner, client):
     save(page, url="https://other.example/", code=" taken ")
     expect(problem).to_contain_text("The code taken is taken")
     save(page, url="old.example/", code="")
-    expect(problem).to_contain_text("Moved since")
+    expect(problem).to_contain_text("This URL is already saved")
     save(page, url="javascript:alert(1)")
     expect(problem).to_have_text("url: javascript: is not a web link")
     assert client.get("/v1/links").json() == before

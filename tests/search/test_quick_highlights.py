@@ -1,0 +1,19 @@
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from app.search.hits import Highlighter
+from app.text.analyser import analyse
+
+PARTS = (
+    "dying skies Happy running sensibility e C++ mail .NET iPhone parseIso 2.10 v 's é %41".split()
+)
+TEXTS = st.lists(st.sampled_from([*PARTS, *" -_./+"]) | st.text("abyY1'", max_size=4)).map("".join)
+
+
+@given(TEXTS, st.booleans())
+@example("dying skies e-mail lying Children's https://x.example/a+b", False)
+def test_the_quick_look_misses_no_term(text, is_url):
+    tokens = list(analyse(text, "english", is_url))
+    for term in {token.term for token in tokens}:
+        expected = [(token.start, token.end, term) for token in tokens if token.term == term]
+        assert Highlighter({term}, "english").find(text, is_url) == expected
