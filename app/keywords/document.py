@@ -29,9 +29,14 @@ class Document(NamedTuple):
     tsvector: str
 
 
+def _quoted(text: str) -> str:
+    """Escapes many terms at once. NUL, which no term can hold, marks where quotes go."""
+    return text.replace("\\", "\\\\").replace("'", "''").replace("\0", "'")
+
+
 def quote(term: str) -> str:
     """A term as a tsvector or tsquery literal."""
-    return "'" + term.replace("\\", "\\\\").replace("'", "''") + "'"
+    return _quoted(f"\0{term}\0")
 
 
 def _tsvector(sequence: list[str | None], terms: set[str]) -> str:
@@ -39,12 +44,12 @@ def _tsvector(sequence: list[str | None], terms: set[str]) -> str:
         return f"{quote(NO_POSITIONS)} {quote(NO_TERMS)}"
     if len(sequence) > _LAST_POSITION:
         return " ".join(map(quote, [NO_POSITIONS, *terms]))
-    placed = [f"{quote(term)}:{position}" for position, term in enumerate(sequence, 1) if term]
+    placed = [f"\0{term}\0:{position}" for position, term in enumerate(sequence, 1) if term]
     unplaced = terms.difference(sequence)
     if len(sequence) > _POSITIONS_A_TERM:
         uses = Counter(filter(None, sequence))
         unplaced.update(SOME_POSITIONS + term for term in uses if uses[term] > _POSITIONS_A_TERM)
-    return " ".join([*placed, *map(quote, unplaced)])
+    return _quoted(" ".join(placed + [f"\0{term}\0" for term in unplaced]))
 
 
 def analyse_link(fields: Sequence[Field], exact_terms: Iterable[str], language: str) -> Document:
@@ -52,13 +57,14 @@ def analyse_link(fields: Sequence[Field], exact_terms: Iterable[str], language: 
     notes: dict[str, int] = {}
     label_length = notes_length = 0
     sequence: list[str | None] = []
+    word = Kind.WORD  # looking up an enum's member is slow
     for name, text in fields:
         counts, weight = (notes, 1) if name == "notes" else (label, LABEL_WEIGHTS[name])
         is_url, before = name == "url", len(sequence)
-        for chunk in (chunk for chunk, _ in chunks_of(text, True)) if is_url else text.split():
+        for chunk in [chunk for chunk, _ in chunks_of(text, True)] if is_url else text.split():
             for term, kind, _, _, _ in analyse_chunk(chunk, language, is_url):
                 counts[term] = counts.get(term, 0) + weight
-                if kind is Kind.WORD:
+                if kind is word:
                     sequence.append(term)
         if name == "title" and (whole := name_term(text, language)):
             label[whole] = weight

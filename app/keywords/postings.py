@@ -64,12 +64,18 @@ def terms_starting(conn: Connection, owner_id: int, prefix: str, limit: int) -> 
 
 def encode_entries(link_id: int, document: Document) -> Iterable[tuple[str, bytes]]:
     label, notes = document.label, document.notes
-    lengths = min(document.label_length, 0xFFFF), min(document.notes_length, 0xFFFF)
-    for term in label.keys() | notes.keys():
-        in_label, in_notes = label.get(term, 0), notes.get(term, 0)
-        if in_label > 0xFF or in_notes > 0xFF:  # BM25 has long since saturated
-            in_label, in_notes = min(in_label, 0xFF), min(in_notes, 0xFF)
-        yield term, _pack(link_id, in_label, in_notes, *lengths)
+    label_length, notes_length = (
+        min(document.label_length, 0xFFFF),
+        min(document.notes_length, 0xFFFF),
+    )
+    if max(label.values(), default=0) > 0xFF or max(notes.values(), default=0) > 0xFF:
+        # By then BM25 has long since saturated.
+        label, notes = ({t: min(n, 0xFF) for t, n in field.items()} for field in (label, notes))
+    in_label, in_notes = label.get, notes.get
+    return [
+        (term, _pack(link_id, in_label(term, 0), in_notes(term, 0), label_length, notes_length))
+        for term in label | notes
+    ]
 
 
 class PostingChanges:

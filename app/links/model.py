@@ -16,6 +16,7 @@ _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):(?!\d+(?:[/?#]|$))")
 _HOST = re.compile(r"[^:]+://(?:[^/?#]*@)?([^/?#]*)")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _SHORT_NUMBER = re.compile(r"[1-9]\d{0,7}")
+DERIVED_CODE_LENGTH = 20
 WEB_SCHEMES = ("http", "https", "ftp", "ftps")
 
 
@@ -48,7 +49,8 @@ def clean_url(url: str) -> str:
 @lru_cache(maxsize=8192)  # a batch asks for each link's several times
 def derive_code(url: str) -> str:
     """100 bits of the URL's hash, in letters and digits that are safe in any path."""
-    return base64.b32encode(hashlib.sha256(url.encode()).digest()[:15])[:20].decode().lower()
+    digest = hashlib.sha256(url.encode()).digest()[:15]
+    return base64.b32encode(digest)[:DERIVED_CODE_LENGTH].decode().lower()
 
 
 def _clean_code(code: str) -> str:

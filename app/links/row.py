@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from app.keywords.document import Document, Field, analyse_link
-from app.links.model import Link, derive_code
+from app.links.model import DERIVED_CODE_LENGTH, Link, derive_code
 from app.text import exact
 from app.text.analyser import Kind, analyse
 from app.text.passages import split_notes
@@ -37,7 +37,8 @@ class LinkRow(NamedTuple):
 
     def searched_code(self) -> str:
         """A code that was derived from the URL is a hash, and holds no words."""
-        return "" if self.code == derive_code(self.url) else self.code
+        is_derived = len(self.code) == DERIVED_CODE_LENGTH and self.code == derive_code(self.url)
+        return "" if is_derived else self.code
 
     def fields(self) -> list[Field]:
         tags = [("tags", tag) for tag in self.tags]

@@ -84,7 +84,18 @@ def _token(text: str, kind: Kind, start: int, end: int, language: str) -> Token:
     return Token(PIECE_MARK + term if kind is Kind.PIECE else term, kind, start, end, spelling)
 
 
+def _plain_word(text: str, offset: int, language: str) -> Token | None:
+    """Most words need no splitting and no folding."""
+    if text.isascii() and text.isalpha() and (text.islower() or text.istitle() or text.isupper()):
+        spelling = text.lower()
+        return Token(stem(spelling, language), Kind.WORD, offset, offset + len(text), spelling)
+    return None
+
+
 def _run_tokens(run: str, offset: int, language: str) -> Iterator[Token]:
+    if word := _plain_word(run, offset, language):
+        yield word
+        return
     parts = list(_LETTERS_OR_DIGITS.finditer(run))
     if len(parts) > MOST_JOINED:  # a hash or a random id, whose parts mean nothing
         yield _token(run, Kind.WORD, offset, offset + len(run), language)
@@ -92,7 +103,7 @@ def _run_tokens(run: str, offset: int, language: str) -> Iterator[Token]:
     for part in parts:
         start = offset + part.start()
         yield _token(part[0], Kind.WORD, start, offset + part.end(), language)
-        humps = list(_HUMPS.finditer(part[0]))
+        humps = [] if part[0].isdigit() else list(_HUMPS.finditer(part[0]))
         # One hump is a piece only where something is left over, as in iPhone or Notepad++.
         if 1 < len(humps) <= MOST_JOINED or (
             len(humps) == 1 and 2 < len(humps[0][0]) < len(part[0])
@@ -135,9 +146,8 @@ def _decoded(url_part: str) -> str:
 
 
 def _analyse_chunk(chunk: str, language: str, in_url: bool) -> tuple[Token, ...]:
-    if chunk.isascii() and chunk.isalpha() and (chunk.islower() or chunk.istitle()):
-        spelling = chunk.lower()
-        return (Token(stem(spelling, language), Kind.WORD, 0, len(chunk), spelling),)
+    if word := _plain_word(chunk if in_url else chunk.rstrip(",:;)"), 0, language):
+        return (word,)
     if in_url and is_encoded(chunk):
         # Offsets in the decoded text mean nothing in the URL, so each token spans the chunk.
         decoded = _analyse_chunk(_decoded(chunk), language, False)

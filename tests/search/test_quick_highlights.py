@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 from app.search.hits import Highlighter
 from app.text.analyser import analyse
 
-PARTS = (
-    "dying skies Happy running sensibility e C++ mail .NET iPhone parseIso 2.10 v 's é %41".split()
+SAMPLE = "dying skies Happy running sensibility e C++ mail .NET iPhone parseIso 2.10 v 's é %41"
+TEXTS = st.lists(st.sampled_from([*SAMPLE.split(), *" -_./+"]) | st.text("abyY1'", max_size=4)).map(
+    "".join
 )
-TEXTS = st.lists(st.sampled_from([*PARTS, *" -_./+"]) | st.text("abyY1'", max_size=4)).map("".join)
 
 
 @given(TEXTS, st.booleans())
