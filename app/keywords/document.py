@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from app.precedence import giving_way
 from app.text.analyser import Kind, analyse_chunk, chunks_of
 from app.text.exact import name_term
 
@@ -17,6 +18,7 @@ NO_TERMS = "!no-terms"
 _LAST_POSITION = 16_383
 _POSITIONS_A_TERM = 255
 _TERM_BYTES = 900_000
+_CHUNKS_AT_ONCE = 2_000
 
 Field = tuple[str, str]  # a field's name and text; each tag is a field of its own
 
@@ -61,7 +63,10 @@ def analyse_link(fields: Sequence[Field], exact_terms: Iterable[str], language: 
     for name, text in fields:
         counts, weight = (notes, 1) if name == "notes" else (label, LABEL_WEIGHTS[name])
         is_url, before = name == "url", len(sequence)
-        for chunk in [chunk for chunk, _ in chunks_of(text, True)] if is_url else text.split():
+        chunks = [chunk for chunk, _ in chunks_of(text, True)] if is_url else text.split()
+        for chunk in (
+            chunks if len(chunks) < _CHUNKS_AT_ONCE else giving_way(chunks, _CHUNKS_AT_ONCE)
+        ):
             for term, kind, _, _, _ in analyse_chunk(chunk, language, is_url):
                 counts[term] = counts.get(term, 0) + weight
                 if kind is word:

@@ -10,6 +10,7 @@ from app.database.connection import Connection, copy_rows, id_array, owner_sql
 from app.keywords.postings import PostingChanges
 from app.links.row import COLUMNS, Key, LinkRow
 from app.owners.owner import lock_owners, save_owners
+from app.precedence import giving_way
 from app.vectors import backlog
 from app.vectors.backlog import Priority, Task
 from app.vectors.models import models_in_use
@@ -176,7 +177,7 @@ class Changes:
 
     def _insert_rows(self, postings: PostingChanges, hashes: dict[_LinkId, int]) -> None:
         def rows() -> Iterable[tuple[Any, ...]]:
-            for link, text_hash in sorted(hashes.items()):
+            for link, text_hash in giving_way(sorted(hashes.items()), every=8):
                 owner, row = self.owners[link[0]], self._changed[link]
                 assert row is not None
                 document = row.document(owner.language)

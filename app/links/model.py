@@ -100,7 +100,6 @@ def _in_utc(moment: datetime) -> datetime:
 
 _NO_NUL = BeforeValidator(drop_nul)
 
-OwnerId = Annotated[int, Field(ge=1, le=limits.BIGINT)]
 Code = Annotated[str, Field(max_length=limits.CODE), _NO_NUL, AfterValidator(_clean_code)]
 Domain = Annotated[
     str, Field(max_length=limits.DOMAIN), _NO_NUL, AfterValidator(lambda d: d.strip().lower())

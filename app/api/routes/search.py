@@ -8,6 +8,7 @@ from starlette.types import Scope
 from app.api.callers import NamedOwner, caller_of
 from app.api.exchange import exchange_of
 from app.api.responses import json_response
+from app.precedence import urgently
 from app.search import engine
 from app.search.answer import Answer, Facets, Suggestions
 from app.search.facets import owner_facets
@@ -42,7 +43,8 @@ class FacetsQuery(Filters):
 def answer_search(scope: Scope, options: SearchOptions, *named: NamedOwner) -> Response:
     caller = scope["caller"]
     owner, watch = caller.owner(*named), Stopwatch()
-    answer = engine.search(caller.snip, owner, options, caller.locked, watch)
+    with urgently():
+        answer = engine.search(caller.snip, owner, options, caller.locked, watch)
     exchange_of(scope).search = owner, options.q, watch, answer
     return json_response(answer)
 
