@@ -83,7 +83,9 @@ class Client:
         self.outcomes["degraded"] += answer["degraded"]
         return [hit["code"] for hit in answer["hits"]]
 
-    def expect(self, is_right: bool) -> None:
+    def expect(self, is_right: bool, about: object) -> None:
+        if not is_right:
+            print(f"wrong: {about}")
         self.outcomes["right" if is_right else "wrong"] += 1
 
 
@@ -139,16 +141,16 @@ def soak(setup: Setup, count: int, seconds: float) -> None:
 
     def read(client: Client, name: int, number: int) -> None:
         query = setup.queries[(name * 37 + number) % QUERIES]
-        client.expect(client.search(*query) == expected[query])
+        client.expect(client.search(*query) == expected[query], query)
 
     def write(client: Client, name: int, number: int) -> None:
         code, word = f"w{name}-{number % 50}", f"mark{name}x{number}x"
         link = random.choice(setup.links) | {"tags": [word]}
         client.send(WRITTEN_OWNER, "PUT", f"/v1/links/{code}", json.dumps(link).encode())
-        client.expect(client.search(WRITTEN_OWNER, word)[:1] == [code])
+        client.expect(client.search(WRITTEN_OWNER, word)[:1] == [code], f"{word} written")
         if number % 5 == 0:
             client.send(WRITTEN_OWNER, "DELETE", f"/v1/links/{code}")
-            client.expect(code not in client.search(WRITTEN_OWNER, word))
+            client.expect(code not in client.search(WRITTEN_OWNER, word), f"{word} deleted")
 
     clients = [Client(setup) for _ in range(count)]
     process, memory = psutil.Process(setup.server.process.pid), []

@@ -63,7 +63,8 @@ def weighted_lists(
     # A link that waits for its vector is taken to be as near as its words suggest.
     strength = np.where(has_vector, evidence.strength, bm25 * strengths.max(initial=0))
     # The powers let words count when they match well, and not when one happens to be shared.
-    combined = trust * strength + _WORDS_SHARE * (bm25**4 + evidence.coverage**2)
+    # Below chance, one similarity says no more than another.
+    combined = trust * np.maximum(strength, 0) + _WORDS_SHARE * (bm25**4 + evidence.coverage**2)
     order = np.argsort(-combined, kind="stable")
     links = evidence.links[order]
     return {

@@ -25,7 +25,8 @@ _CODE_WEIGHT = 2  # a whole code says more than its parts, which other codes sha
 _TYPED_APART_WEIGHT = 0.5  # that neighbours are one word is only a guess
 _UP_TO_FIRST_NUMBER = re.compile(r"\D*\d*")
 _SHORTEST_CODE_FAMILY = 4
-_IS_SERIAL = re.compile(r"(?=.{6})(?:\D*\d){3}")  # a model knows BRCA1 and 1990s, but not KX-9341
+# A model knows BRCA1 and 1990s, but not KX-9341 or mark9x2x.
+_IS_SERIAL = re.compile(r"(?=.{6})(?:(?:\D*\d){3}|\D*\d\D+\d)")
 _MOST_UNKNOWN_CODES = 3
 _SHORTEST_PREFIX = 3
 _MOST_COMPLETIONS = 12

@@ -82,3 +82,11 @@ def test_links_outside_locked_filters_leave_no_mark_on_an_answer(snip, owner_of)
         return [(answer.hits, answer.explain.similarity_floor) for answer in found]
 
     assert answers("Zorblatt plan PRJ-48213") == answers("Quiet lunch ABC-11111")
+
+
+def test_a_whole_identifier_beats_its_parts_however_unlike_its_link_is(snip, owner_of):
+    holder = link("holder", "Recipes for a vegetarian wedding feast in the countryside")
+    holder |= {"notes": "Soups, salads and cakes for a hundred guests.", "tags": ["mark9x2x"]}
+    others = [link(f"other{n}", f"Mark 9 x 2, part {n}", tags=[f"mark9x{n}x"]) for n in range(3, 9)]
+    owner_id = owner_of([holder, *others])
+    assert codes(snip, owner_id, "mark9x2x")[0] == "holder"
