@@ -33,7 +33,7 @@ class Kind(NamedTuple):
         `with_leftovers` takes rows past the widest search from what that passed on its way.
         """
         if self.method == "ivfflat":
-            probes = math.ceil(_lists(vectors) * min(1, rows / 300))
+            probes = math.ceil(_lists(vectors) * min(1, rows / 220))  # fewer miss recall 0.99
             settings = {"probes": str(probes)}
         else:
             settings = {

@@ -80,7 +80,7 @@ class Nearest(NamedTuple):
     links: list[int]  # best first
     similarity: dict[int, float]  # of those, and of the links that were asked about
     plan: str
-    fell_back: bool  # from the owner's index to a scan
+    fell_back: bool = False  # from the owner's index to a scan
 
 
 def is_narrow(conn: Connection, vectors: VectorSet) -> bool:

@@ -54,7 +54,7 @@ def test_mistakes_are_named(run):
 
 def test_recall_counts_misses_but_not_ties():
     def answer(similarity):
-        return Nearest(list(similarity), similarity, "any", False)
+        return Nearest(list(similarity), similarity, "any")
 
     truth = answer({1: 0.9, 2: 0.8, 3: 0.7, 4: 0.7})
     assert recall_of(answer({1: 0.9, 2: 0.8, 5: 0.7, 6: 0.7}), truth) == 1
