@@ -14,6 +14,7 @@ Wait = Annotated[
     bool, Field(description="False answers at once, and leaves vectors to the backlog.")
 ]
 Partial = Annotated[bool, Field(description="Store the good links even if others are rejected.")]
+_IGNORED = "Ignored, so that the answer to a write can be sent back as it is."
 _EXAMPLE: Any = {
     "code": "kids-26",
     "url": "https://shop.example/kids",
@@ -26,16 +27,20 @@ class ListQuery(ListRequest):
     owner_id: NamedOwner = None
 
 
-class OwnedLink(LinkInput):
+class _BesideTheLink(BaseModel):
+    """What a body may hold that is not stored."""
+
+    owner_id: NamedOwner = None
+    status: Status | None = Field(None, description=_IGNORED)
+    vectors_pending: bool | None = Field(None, description=_IGNORED)
+
+
+class OwnedLink(_BesideTheLink, LinkInput):
     model_config = ConfigDict(json_schema_extra={"examples": [_EXAMPLE]})
 
-    owner_id: NamedOwner = None
 
-
-class LinkPatch(LinkFields):
+class LinkPatch(_BesideTheLink, LinkFields):
     model_config = ConfigDict(json_schema_extra={"examples": [{"title": "Kids' running shoes"}]})
-
-    owner_id: NamedOwner = None
 
     def with_nulls_as_blanks(self) -> LinkFields:
         blanks = {"title": "", "notes": "", "tags": [], "metadata": {}}
