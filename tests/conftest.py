@@ -10,6 +10,7 @@ import hypothesis
 import pytest
 
 from app.cluster.nodes import init
+from app.context import open_snip
 from app.database import schema
 from app.database.embedded.server import EmbeddedServer
 from app.settings import Settings
@@ -130,6 +131,12 @@ def database_url(server_url, cluster_nodes, new_database, databases):
 @pytest.fixture
 def settings(database_url, tmp_path):
     return Settings(database_url=database_url, home=tmp_path / "home")
+
+
+@pytest.fixture
+def snip(settings):
+    with open_snip(settings) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,17 @@
-"""snip cluster"""
-
 import click
 
-from app.cli.shared import json_option, owner_id_of, print_json, print_table, say
+from app.cli.shared import (
+    as_usage_error,
+    json_option,
+    megabytes,
+    owner_id_of,
+    print_json,
+    print_table,
+    say,
+)
 from app.cluster import moving, nodes
 from app.cluster.nodes import Node
-from app.cluster.status import cluster_status
+from app.cluster.status import WorkerStatus, cluster_status
 from app.context import open_snip
 from app.database.requirements import unsuitable
 from app.errors import SnipError
@@ -13,10 +19,8 @@ from app.settings import load_settings
 
 
 def _address(text: str) -> Node:
-    try:
+    with as_usage_error():
         return nodes.parse_node(text)
-    except SnipError as error:
-        raise click.BadParameter(error.message) from None
 
 
 def _url() -> str:
@@ -28,19 +32,17 @@ def _url() -> str:
     )
 
 
+def _row(worker: WorkerStatus) -> list[object]:
+    state = "up" if worker.answers else "down"
+    return [worker.node, state, worker.shards, worker.owners, worker.links, megabytes(worker.bytes)]
+
+
 def _show(as_json: bool) -> None:
     workers = cluster_status(_url())
     if as_json:
         print_json(workers)
     else:
-        print_table(
-            ["worker", "state", "shards", "owners", "links", "MB"],
-            (
-                [w.node, "up" if w.answers else "down", w.shards, w.owners, w.links, size]
-                for w in workers
-                for size in [None if w.bytes is None else f"{w.bytes / 1e6:.1f}"]
-            ),
-        )
+        print_table(["worker", "state", "shards", "owners", "links", "MB"], map(_row, workers))
     if down := [worker.node for worker in workers if not worker.answers]:
         raise SnipError("database_unavailable", f"No answer from {', '.join(down)}.")
 

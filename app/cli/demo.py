@@ -1,5 +1,3 @@
-"""snip demo"""
-
 import click
 
 from app.cli.hit_table import print_answer

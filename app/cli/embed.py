@@ -1,13 +1,11 @@
-"""snip embed"""
-
 import click
 
 from app.cli.shared import json_option, owner_id_of, owner_option, print_json, progress_bar
 from app.context import open_snip
-from app.ingest.pipeline import finish_vectors
+from app.upkeep.finishing import finish_vectors
 
 
-@click.command("embed")
+@click.command()
 @owner_option(required=False)
 @json_option
 def command(owner: str | None, as_json: bool) -> None:

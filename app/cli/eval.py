@@ -89,7 +89,7 @@ def command(
         with progress_bar("Searching", len(questions) * len(chosen), "queries") as advance:
             modes = {
                 v: score(
-                    snip, owner_id, questions, v, name_of=name_of, worst=worst, progress=advance
+                    snip, owner_id, questions, v, name_of=name_of, worst=worst, advance=advance
                 )
                 for v in chosen
             }

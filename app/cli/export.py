@@ -1,5 +1,3 @@
-"""snip export"""
-
 import sys
 
 import click
@@ -11,7 +9,7 @@ from app.export.writing import Format, export_links
 from app.owners.owner import PERSONAL_OWNER
 
 
-@click.command("export")
+@click.command()
 @owner_option(required=False)
 @click.option("--all-owners", is_flag=True, help="Every owner's links, each with its owner_id.")
 @click.option("--personal", is_flag=True, help="The links that `snip open` shows.")

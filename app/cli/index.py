@@ -1,8 +1,14 @@
-"""snip index"""
-
 import click
 
-from app.cli.shared import json_option, owner_id_of, owner_option, print_json, print_table, say
+from app.cli.shared import (
+    json_option,
+    megabytes,
+    owner_id_of,
+    owner_option,
+    print_json,
+    print_table,
+    say,
+)
 from app.context import open_snip
 from app.indexes.status import IndexStatus, index_status
 from app.indexes.survey import NO_INDEX
@@ -15,18 +21,17 @@ def _state(status: IndexStatus) -> str:
     return f"{status.phase}{progress}" if status.phase else status.state
 
 
+def _row(s: IndexStatus) -> list[object]:
+    size = megabytes(s.index_bytes or None)
+    return [s.owner_id, s.vectors, s.plan, s.choice, s.candidates, size, _state(s)]
+
+
 def _show(statuses: list[IndexStatus], as_json: bool) -> None:
     if as_json:
         print_json(statuses)
-        return
-    print_table(
-        ["owner", "vectors", "plan", "choice", "candidates", "index MB", "state"],
-        (
-            [s.owner_id, s.vectors, s.plan, s.choice, s.candidates, size, _state(s)]
-            for s in statuses
-            for size in [f"{s.index_bytes / 1e6:.1f}" if s.index_bytes else None]
-        ),
-    )
+    else:
+        header = ["owner", "vectors", "plan", "choice", "candidates", "index MB", "state"]
+        print_table(header, map(_row, statuses))
 
 
 @click.group()
@@ -65,10 +70,9 @@ def build(owner: str | None, kind: str | None, rebuild: bool, as_json: bool) -> 
         owner_id = owner_id_of(snip, owner)
         if rebuild and not kind:
             kind = next((s.choice for s in index_status(snip, [owner_id])), None)
-        choice = (
-            None if kind == "auto" else kind if kind in KINDS else suitable_choice(snip, owner_id)
-        )
-        choose_index(snip, owner_id, choice, anew=rebuild)
+        if kind in (None, NO_INDEX):
+            kind = suitable_choice(snip, owner_id)
+        choose_index(snip, owner_id, None if kind == "auto" else kind, anew=rebuild)
         _show(index_status(snip, [owner_id]), as_json)
 
 

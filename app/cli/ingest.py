@@ -1,5 +1,3 @@
-"""snip ingest"""
-
 import gc
 import sys
 from collections.abc import Callable, Sequence
@@ -11,6 +9,7 @@ from typing import Any
 import click
 
 from app.cli.shared import (
+    as_usage_error,
     json_option,
     owner_option,
     print_json,
@@ -19,8 +18,7 @@ from app.cli.shared import (
     progress_bar,
     say,
 )
-from app.context import Snip, open_snip
-from app.errors import SnipError
+from app.context import open_snip
 from app.ingest.columns import parse_choices
 from app.ingest.owners import NoOwnerError, owner_id_for
 from app.ingest.pipeline import IngestOptions, ingest
@@ -33,10 +31,8 @@ _SHOWN_ROWS = 20
 
 
 def _columns(ctx: click.Context, param: click.Parameter, texts: Sequence[str]) -> ColumnChoices:
-    try:
+    with as_usage_error():
         return parse_choices(texts)
-    except SnipError as error:
-        raise click.BadParameter(error.message) from None
 
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -63,7 +59,7 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     return columns(encoding(date_order(base_url(command))))
 
 
-@click.command("ingest")
+@click.command()
 @click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False))
 @owner_option(required=False)
 @reading_options
@@ -99,9 +95,16 @@ def command(
     gc.set_threshold(200_000)  # a batch is many small objects, and none of them is in a cycle
     with ExitStack() as stack:
         connect = cache(lambda: stack.enter_context(open_snip()))
-        owner_id = None if owner is None else _owner_id(connect, owner)
+        with as_usage_error("--owner"):
+            owner_id = None if owner is None else owner_id_for(connect, owner)
         options = IngestOptions(
-            owner_id, ReadOptions(**reading), overwrite, prune, not no_wait, dry_run, rejects
+            owner_id,
+            ReadOptions(**reading),
+            overwrite=overwrite,
+            prune=prune,
+            wait=not no_wait,
+            dry_run=dry_run,
+            rejects=rejects,
         )
         try:
             report = ingest(connect, sources_of(files), options, progress_bar)
@@ -130,15 +133,6 @@ def _check_rejects_path(rejects: Path, files: Sequence[str]) -> None:
         raise click.BadParameter(f"there is no folder {rejects.parent}", param_hint="--rejects")
     if rejects.exists() and any(Path(name).exists() and rejects.samefile(name) for name in files):
         raise click.BadParameter("it would overwrite a file to load", param_hint="--rejects")
-
-
-def _owner_id(connect: Callable[[], Snip], owner: str) -> int:
-    try:
-        return owner_id_for(connect, owner)
-    except SnipError as error:
-        if error.code != "invalid_request":
-            raise
-        raise click.BadParameter(error.message, param_hint="--owner") from None
 
 
 def explain(report: Report) -> None:

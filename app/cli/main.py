@@ -49,6 +49,8 @@ class Commands(click.Group):
             raise
         except (SnipError, OSError) as error:
             raise click.ClickException(str(error)) from None
+        except UnicodeEncodeError as error:  # such as an argument in another encoding
+            raise click.ClickException(f"Some text is not valid {error.encoding}.") from None
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

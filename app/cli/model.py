@@ -1,8 +1,6 @@
-"""snip model"""
-
 import click
 
-from app.cli.shared import json_option, print_json, print_table, progress_bar, say
+from app.cli.shared import json_option, print_fields, print_json, progress_bar, say
 from app.context import Snip, open_snip
 from app.upkeep.model_status import ModelStatus, model_status
 from app.upkeep.switching import cancel_switch, switch_model
@@ -13,7 +11,7 @@ def _show(snip: Snip, as_json: bool) -> None:
     if as_json:
         print_json(statuses)
     else:
-        print_table(list(ModelStatus.model_fields), (list(dict(s).values()) for s in statuses))
+        print_fields(ModelStatus, statuses)
 
 
 @click.group()

@@ -1,5 +1,3 @@
-"""snip open"""
-
 import sys
 from collections.abc import Sequence
 from typing import Any

@@ -4,8 +4,8 @@ from app.cli.shared import (
     json_option,
     owner_id_of,
     owner_option,
+    print_fields,
     print_json,
-    print_table,
     say,
     validated,
 )
@@ -15,14 +15,11 @@ from app.upkeep import owners
 from app.upkeep.owners import OwnerChange, OwnerSummary
 
 
-def _show(summaries: list[OwnerSummary]) -> None:
-    print_table(list(OwnerSummary.model_fields), (list(dict(s).values()) for s in summaries))
-
-
 def _one_of(argument: str | None, option: str | None) -> str:
-    if (argument is None) == (option is None):
+    given = [owner for owner in (argument, option) if owner is not None]
+    if len(given) != 1:
         raise click.UsageError("Name one owner, as an argument or with --owner.")
-    return str(argument or option)
+    return given[0]
 
 
 @click.group()
@@ -36,7 +33,10 @@ def list_owners(as_json: bool) -> None:
     """List owners with their counts of links, vectors and waiting links."""
     with open_snip() as snip:
         summaries = owners.list_owners(snip)
-    (print_json if as_json else _show)(summaries)
+    if as_json:
+        print_json(summaries)
+    else:
+        print_fields(OwnerSummary, summaries)
 
 
 @command.command("set")
@@ -58,7 +58,7 @@ def set_owner(
     if as_json:
         print_json(summary)
     else:
-        _show([summary])
+        print_fields(OwnerSummary, [summary])
 
 
 @command.command()

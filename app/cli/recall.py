@@ -1,5 +1,3 @@
-"""snip recall"""
-
 from typing import TextIO
 
 import click
@@ -10,8 +8,8 @@ from app.cli.shared import (
     json_option,
     owner_id_of,
     owner_option,
+    print_fields,
     print_json,
-    print_table,
     progress_bar,
     say,
 )
@@ -37,13 +35,12 @@ def _show(report: Report) -> None:
         f"Recall@10 is {report.recall} over {report.queries} queries and"
         f" {report.vectors:,} vectors. Exact search takes {report.exact_p50_ms} ms.\n"
     )
-    names = list(Point.model_fields)
     for points in [report, *report.filtered], report.curve:
-        print_table(names, ([getattr(point, name) for name in names] for point in points))
+        print_fields(Point, points)
         click.echo()
 
 
-@click.command("recall")
+@click.command()
 @owner_option()
 @click.option(
     "--queries",
@@ -74,4 +71,7 @@ def command(
         if target is not None:
             report = store_cheapest(snip, report, vectors, target)
             say(f"Searches now start with {report.candidates} candidates.")
-    (print_json if as_json else _show)(report)
+    if as_json:
+        print_json(report)
+    else:
+        _show(report)

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from app.context import Snip
 from app.errors import SnipError, describe_problems
 from app.owners.names import resolve_owner
+from app.progress import Advance
 
 F = TypeVar("F", bound=Callable[..., Any])
 M = TypeVar("M", bound=BaseModel)
@@ -23,13 +24,20 @@ def owner_option(*, required: bool = True) -> Callable[[F], F]:
     return click.option("--owner", required=required, metavar="N", help="The owner's id or name.")
 
 
-def owner_id_of(snip: Snip, owner: str) -> int:
+@contextmanager
+def as_usage_error(option: str | None = None) -> Iterator[None]:
+    """Makes a wrong value exit with 2. While it parses an option, click names it by itself."""
     try:
-        return resolve_owner(snip.database, owner)
+        yield
     except SnipError as error:
-        if error.code == "invalid_request":
-            raise click.BadParameter(error.message, param_hint="--owner") from None
-        raise
+        if error.code != "invalid_request":
+            raise
+        raise click.BadParameter(error.message, param_hint=option) from None
+
+
+def owner_id_of(snip: Snip, owner: str) -> int:
+    with as_usage_error("--owner"):
+        return resolve_owner(snip.database, owner)
 
 
 def validated(model: type[M], values: dict[str, Any]) -> M:
@@ -64,10 +72,18 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
+def print_fields(model: type[M], items: Iterable[M]) -> None:
+    """A table with a column for each of the model's fields."""
+    names = list(model.model_fields)
+    print_table(names, ([getattr(item, name) for name in names] for item in items))
+
+
+def megabytes(size: int | None) -> str | None:
+    return None if size is None else f"{size / 1e6:.1f}"
+
+
 @contextmanager
-def progress_bar(
-    label: str, total: int | None, unit: str = "links"
-) -> Iterator[Callable[[int], object]]:
+def progress_bar(label: str, total: int | None, unit: str = "links") -> Iterator[Advance]:
     """Yields a function that advances the bar. In a log it is redrawn only now and then."""
     from tqdm import tqdm
 

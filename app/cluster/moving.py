@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 from psycopg import errors
 
 from app.cluster.nodes import Node, coordinating, workers_of
+from app.database.admin import rows
 from app.database.connection import Connection, owner_sql
 from app.database.distribution import tune_new_shards
-from app.database.requirements import rows, unsuitable
+from app.database.requirements import unsuitable
 from app.errors import SnipError
 
 _ATTEMPTS = 5

@@ -9,9 +9,9 @@ from psycopg import sql
 from psycopg.conninfo import make_conninfo
 
 from app.database import distribution, schema
-from app.database.admin import connect, explained
+from app.database.admin import connect, explained, rows
 from app.database.connection import Connection
-from app.database.requirements import check_server, rows, unsuitable
+from app.database.requirements import check_server, unsuitable
 from app.errors import SnipError
 
 DEFAULT_SHARDS = 32

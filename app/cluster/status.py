@@ -6,9 +6,9 @@ from psycopg import sql
 from pydantic import BaseModel
 
 from app.cluster.nodes import Node, coordinating, workers_of
+from app.database.admin import rows
 from app.database.connection import Connection
 from app.database.distribution import run_on_node
-from app.database.requirements import rows
 from app.errors import SnipError
 
 

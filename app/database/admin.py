@@ -47,6 +47,10 @@ def connect(
         raise SnipError("database_unavailable", message) from None
 
 
+def rows(connection: psycopg.Connection[Any], query: str, *parameters: object) -> list[Any]:
+    return connection.execute(query, parameters).fetchall()
+
+
 @contextmanager
 def explained(action: str) -> Iterator[None]:
     """Turns what Postgres refuses into an error that says what to do."""

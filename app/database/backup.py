@@ -14,9 +14,9 @@ import psycopg
 from psycopg.conninfo import make_conninfo
 
 from app.database import distribution, schema
-from app.database.admin import connect, explained, parse_url
+from app.database.admin import connect, explained, parse_url, rows
 from app.database.embedded.programs import MAJOR, programs
-from app.database.requirements import rows, unsuitable
+from app.database.requirements import unsuitable
 from app.errors import SnipError
 
 # Commands for psql, and session settings that an older server lacks or a pooler would keep.

@@ -4,7 +4,7 @@ from typing import Any
 
 import psycopg
 
-from app.database.requirements import rows
+from app.database.admin import rows
 from app.errors import SnipError
 
 # Every worker holds a copy of this one, because a search joins it to its owner's rows. The other

@@ -4,8 +4,8 @@ from typing import Any
 
 import psycopg
 from psycopg import sql
-from psycopg.rows import tuple_row
 
+from app.database.admin import rows
 from app.errors import SnipError
 
 OLDEST_POSTGRES = 15
@@ -16,11 +16,6 @@ EXTENSIONS = {"vector": "pgvector 0.8 or later", "btree_gin": "Postgres's contri
 
 def unsuitable(message: str) -> SnipError:
     return SnipError("database_unsuitable", message)
-
-
-def rows(connection: psycopg.Connection[Any], query: str, *parameters: object) -> list[Any]:
-    """A query's rows as tuples, whatever the connection's own row factory."""
-    return connection.cursor(row_factory=tuple_row).execute(query, parameters).fetchall()
 
 
 def check_server(connection: psycopg.Connection[Any]) -> list[str]:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import psycopg
 
 from app.database import distribution
-from app.database.admin import connect, explained
-from app.database.requirements import check_server, create_extensions, rows, unsuitable
+from app.database.admin import connect, explained, rows
+from app.database.requirements import check_server, create_extensions, unsuitable
 from app.errors import SnipError
 
 if TYPE_CHECKING:

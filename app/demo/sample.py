@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from app.context import Snip
-from app.ingest.pipeline import IngestOptions, Progress, ingest, no_progress
+from app.ingest.pipeline import IngestOptions, ingest
 from app.ingest.report import Report
 from app.ingest.sources import Source
 from app.owners.owner import DEMO_OWNER
+from app.progress import Progress, no_progress
 
 SAMPLE = Path(__file__).with_name("sample.jsonl")
 

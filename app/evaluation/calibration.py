@@ -1,6 +1,6 @@
 """Chooses the relevance gate's threshold from questions with and without an answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -13,10 +13,11 @@ from app.errors import SnipError
 from app.evaluation.judged import Question
 from app.evaluation.scoring import ask
 from app.owners.owner import lock_owners
+from app.progress import Advance, no_advance
 from app.search.gate import DEFAULT_THRESHOLD
 from app.vectors.models import current_models
 
-_ROWS = 9
+_TRADE_OFF_STEPS = 9
 
 
 class Choice(BaseModel):
@@ -35,11 +36,13 @@ class Calibration(BaseModel):
 
 
 def weigh(answerable: list[float], unanswerable: list[float], missed: list[str]) -> Calibration:
+    with_answer, without = np.array(answerable), np.array(unanswerable)
+
     def choice(threshold: float) -> Choice:
         return Choice(
             threshold=round(threshold, 4),
-            answered=float(np.mean(np.array(answerable) >= threshold)),
-            refused=float(np.mean(np.array(unanswerable) < threshold)),
+            answered=float(np.mean(with_answer >= threshold)),
+            refused=float(np.mean(without < threshold)),
         )
 
     scores = sorted({*answerable, *unanswerable})
@@ -49,7 +52,7 @@ def weigh(answerable: list[float], unanswerable: list[float], missed: list[str])
         map(choice, [DEFAULT_THRESHOLD, *between]),
         key=lambda c: (round(c.answered + c.refused, 9), c.answered),
     )
-    steps = np.unique(np.quantile(between or scores, np.linspace(0, 1, _ROWS)))
+    steps = np.unique(np.quantile(between or scores, np.linspace(0, 1, _TRADE_OFF_STEPS)))
     return Calibration(
         answerable=sorted(answerable),
         unanswerable=sorted(unanswerable),
@@ -64,7 +67,7 @@ def calibrate(
     snip: Snip,
     owner_id: int,
     questions: Sequence[Question],
-    progress: Callable[[int], object] = lambda questions: None,
+    advance: Advance = no_advance,
 ) -> Calibration:
     answerable: list[float] = []
     unanswerable: list[float] = []
@@ -83,7 +86,7 @@ def calibrate(
             (answerable if right else unanswerable).append(max(scores))
         elif right:
             missed.append(text)
-        progress(1)
+        advance(1)
     if not answerable or not unanswerable:
         raise SnipError(
             "invalid_file",

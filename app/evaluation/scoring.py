@@ -10,6 +10,7 @@ from app.context import Snip
 from app.errors import SnipError
 from app.evaluation.judged import Question
 from app.evaluation.metrics import CUTOFF, measure
+from app.progress import Advance, no_advance
 from app.search.answer import Answer, Hit
 from app.search.engine import search
 from app.search.request import SearchOptions
@@ -66,7 +67,7 @@ def score(
     *,
     name_of: Callable[[Hit], str] = by_code,
     worst: int = 0,
-    progress: Callable[[int], object] = lambda queries: None,
+    advance: Advance = no_advance,
 ) -> Scores:
     """Every question must have a right answer."""
     measured, outcomes = [], []
@@ -75,7 +76,7 @@ def score(
         measured.append(measure(found, right))
         best = sorted(right, key=lambda name: -right[name])[:CUTOFF]
         outcomes.append(Outcome(query=text, ndcg=measured[-1].ndcg, right=best, found=found))
-        progress(1)
+        advance(1)
     ndcg, recall, mrr = map(fmean, zip(*measured, strict=True))
     return Scores(
         ndcg=ndcg,

@@ -1,7 +1,7 @@
 """An owner that holds a judged set for as long as it is being measured."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 
@@ -10,12 +10,13 @@ from app.errors import SnipError
 from app.indexes.upkeep import settle
 from app.links.model import LinkInput
 from app.links.writing import Supplied, Write, write_links
+from app.progress import Advance, no_advance
 from app.upkeep.embedding import drain
 from app.upkeep.owners import delete_owner
 from app.vectors.backlog import Priority
 
 _BATCH = 1_000
-_DAY = 24 * 3600 * 10**9
+_DAY_NS = 24 * 3600 * 10**9
 
 
 def _remove(snip: Snip, owner_id: int) -> None:
@@ -27,11 +28,12 @@ def _remove(snip: Snip, owner_id: int) -> None:
 
 
 def _remove_abandoned(snip: Snip) -> None:
-    """A run that was killed leaves its owner behind."""
+    """A run that was killed leaves its owner behind. One that is a week old is taken for such."""
+    week_ago = time.time_ns() - 7 * _DAY_NS
     with snip.database.transaction(snapshot=True, patient=True) as conn:
         abandoned = conn.execute(
             "SELECT owner_id FROM snip.owners WHERE owner_id BETWEEN %s AND %s",
-            [7 * _DAY - time.time_ns(), -_DAY],
+            [-week_ago, -_DAY_NS],  # the demo's and the personal owner are nearer to zero
         ).fetchall()
     for (owner_id,) in abandoned:
         _remove(snip, owner_id)
@@ -41,7 +43,7 @@ def _remove_abandoned(snip: Snip) -> None:
 def trial_owner(
     snip: Snip,
     links: Iterable[tuple[LinkInput, Supplied | None]],
-    progress: Callable[[int], object] = lambda links: None,
+    advance: Advance = no_advance,
 ) -> Iterator[int]:
     """Its id is minus the time of its making, which no customer or other run can have."""
     _remove_abandoned(snip)
@@ -50,7 +52,7 @@ def trial_owner(
     try:
         while batch := list(islice(writes, _BATCH)):
             write_links(snip, batch, priority=Priority.BULK)
-        drain(snip, [owner_id], progress)
+        drain(snip, [owner_id], advance)
         settle(snip, [owner_id])
         yield owner_id
     finally:

@@ -11,15 +11,15 @@ import orjson
 
 from app.context import Snip
 from app.export.cells import to_cell
-from app.links.reading import link_batches, owners_with_links
-from app.links.row import LinkRow
+from app.links.reading import owners_with_links
+from app.links.row import PUBLIC_FIELDS
+from app.links.walking import walk_links
 from app.vectors.models import active_model
 from app.vectors.passages import read_vectors
 
 Format = Literal["jsonl", "csv"]
 Exported = dict[str, Any]
 
-_FIELDS = LinkRow._fields[1:]
 _NEEDS_JSON = re.compile(r"[,|;\r\n]|^[\[{]")
 
 
@@ -27,7 +27,9 @@ def export_links(
     snip: Snip, owner_id: int | None, form: Format = "jsonl", *, vectors: bool = False
 ) -> Iterator[bytes]:
     """One owner's links, or with None those of all owners, as they stood at one moment."""
-    names = [*(["owner_id"] * (owner_id is None)), *_FIELDS, *(["model", "vectors"] * vectors)]
+    names = ["owner_id", *PUBLIC_FIELDS] if owner_id is None else list(PUBLIC_FIELDS)
+    if vectors:
+        names += ["model", "vectors"]
     if form == "csv":
         yield _csv([names])
     for links in _batches(snip, owner_id, vectors):
@@ -41,11 +43,9 @@ def _batches(snip: Snip, owner_id: int | None, vectors: bool) -> Iterator[list[E
     with snip.database.transaction(snapshot=True, patient=True) as conn:
         model = active_model(conn) if vectors else None
         for owner in owners_with_links(conn) if owner_id is None else [owner_id]:
-            named = {"owner_id": owner} if owner_id is None else {}
-            for rows in link_batches(conn, owner):
-                links: list[Exported] = [
-                    named | dict(zip(_FIELDS, row[1:], strict=True)) for row in rows
-                ]
+            named: Exported = {"owner_id": owner} if owner_id is None else {}
+            for rows in walk_links(conn, owner):
+                links = [named | {name: getattr(r, name) for name in PUBLIC_FIELDS} for r in rows]
                 if model:
                     found = read_vectors(conn, owner, model.id, [row.id for row in rows])
                     for link, row in zip(links, rows, strict=True):

@@ -1,7 +1,7 @@
 """Ingest, from files to searchable links. The command and the upload route both call this."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -11,28 +11,25 @@ from tempfile import TemporaryDirectory, TemporaryFile
 
 from app.context import Snip
 from app.errors import SnipError
-from app.indexes.upkeep import settle
 from app.ingest import limits
 from app.ingest.columns import is_chosen
 from app.ingest.formats.recognise import open_reader
 from app.ingest.owners import owner_rule
-from app.ingest.reading import FileReading, legible
+from app.ingest.pruning import count_lacking, prune
+from app.ingest.reading import FileReading
 from app.ingest.records import ReadOptions, Record
 from app.ingest.rejects import Rejects
-from app.ingest.report import FileReport, Report, RowError
+from app.ingest.report import FileReport, Report, RowError, legible, place
 from app.ingest.sources import Source, plain_path
 from app.ingest.staging import Staged, Staging, open_staging
-from app.links.deleting import Delete, delete_links
 from app.links.model import LinkInput
-from app.links.reading import key_batches, owners_with_links
 from app.links.writing import Write, write_links
-from app.upkeep.embedding import count_pending, drain
+from app.progress import Advance, Progress, no_progress
+from app.upkeep.embedding import count_pending
+from app.upkeep.finishing import finish_vectors
 from app.vectors.backlog import Priority, database_time
 
 _PREVIEW_LINKS = 10
-
-# Called with a step's name and its total, if known. Gives a function that advances the step.
-Progress = Callable[[str, int | None], AbstractContextManager[Callable[[int], object]]]
 
 
 @dataclass(frozen=True)
@@ -45,10 +42,6 @@ class IngestOptions:
     dry_run: bool = False
     rejects: Path | None = None
     index: bool = True  # without `wait`: whether to index and vacuum if no vector is pending
-
-
-def no_progress(step: str, total: int | None) -> AbstractContextManager[Callable[[int], object]]:
-    return nullcontext(lambda done: None)
 
 
 def ingest(
@@ -92,25 +85,16 @@ def ingest(
         if options.rejects:
             rejects.write(options.rejects)
         if options.prune and report.whole:
-            _prune(connect(), staging, owners, began, report)
+            if began:
+                report.pruned = prune(connect(), staging, began)
+            else:
+                report.would_prune = count_lacking(connect(), staging)
     if owners and not options.dry_run:
         pending = 0 if options.wait else count_pending(connect(), owners.keys())
         if options.wait or (options.index and not pending):
             finish_vectors(connect(), owners.keys(), progress)
         report.vectors_pending = pending
     return report
-
-
-def finish_vectors(snip: Snip, owner_ids: Collection[int] | None, progress: Progress) -> int:
-    """Embeds and indexes what waits for these owners, or for all. Returns how many links."""
-    with progress("Embedding", count_pending(snip, owner_ids)) as advance:
-        embedded = drain(snip, owner_ids, advance, every_model=owner_ids is None)
-    if owner_ids is None:
-        with snip.database.transaction(snapshot=True) as conn:
-            owner_ids = owners_with_links(conn)
-    with progress("Indexing", None):
-        settle(snip, owner_ids)
-    return embedded
 
 
 def _now(snip: Snip) -> datetime:
@@ -125,9 +109,9 @@ def _stage(
     staging: Staging,
     report: Report,
     rejects: Rejects,
-    advance: Callable[[int], object],
+    advance: Advance,
 ) -> None:
-    file = FileReport(name=legible(source.name))
+    file = FileReport(name=source.name)
     report.files.append(file)
     try:
         with TemporaryDirectory(prefix="snip-ingest-") as scratch:
@@ -150,7 +134,7 @@ def _note_conflict(report: Report, lost: Staged, kept: Staged) -> None:
             f"{lost.fields['url'][:200]} gives way to {kept.fields['url'][:200]},"
             f" which has the same code, {kept.fields['code']!r}"
         )
-        file = legible(f"{lost.file}/{lost.part}") if lost.part else lost.file
+        file = place(lost.file, lost.part)
         report.conflict_rows.append(RowError(file=file, line=lost.line, message=message))
 
 
@@ -192,19 +176,3 @@ def _store(
     for row, result in zip(batch, results, strict=True):
         if result.status == "rejected":
             reject(row, result.message or "")
-
-
-def _prune(
-    snip: Snip, staging: Staging, owner_ids: Iterable[int], began: datetime | None, report: Report
-) -> None:
-    """Deletes the links that the files lack. With no time of beginning, only counts them."""
-    lacking = 0
-    for owner_id in owner_ids:
-        with snip.database.transaction(snapshot=True, patient=True) as conn:
-            for keys in key_batches(conn, owner_id):
-                gone = [Delete(owner_id, key) for key in keys if not staging.holds(owner_id, key)]
-                lacking += len(gone)
-                if began:
-                    report.pruned += delete_links(snip, gone, spare_since=began).count("deleted")
-    if not began:
-        report.would_prune = lacking

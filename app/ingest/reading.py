@@ -8,9 +8,12 @@ from app.ingest.columns import Layout, find_layout, no_url_column
 from app.ingest.dates import find_order
 from app.ingest.records import DateOrder, Reader, ReadOptions, Record, Skipped, unreadable
 from app.ingest.rejects import REASON, Rejects
-from app.ingest.report import FileReport, Report, SkippedRow
+from app.ingest.report import FileReport, Report, SkippedRow, legible
 from app.ingest.rows import Row, first_value, make_row
 from app.ingest.values import WEB_ADDRESS
+from app.progress import Advance
+
+_ROWS_A_STEP = 1_000
 
 # From what a row's owner_id says, if anything, to its owner. Raises ValueError to reject the row.
 OwnerRule = Callable[[str | None], int]
@@ -26,7 +29,7 @@ class FileReading:
         file.format, file.encoding = reader.format, reader.encoding
 
     def rows(
-        self, owner_of: OwnerRule, rejects: Rejects, advance: Callable[[int], object]
+        self, owner_of: OwnerRule, rejects: Rejects, advance: Advance
     ) -> Iterator[tuple[int, str, int, Row]]:
         """(owner, part, line, row) for each valid row. Raises SnipError if there is none."""
         count, first_problem, last_layout = 0, "", None
@@ -51,9 +54,9 @@ class FileReading:
                 continue
             yield owner, record.part, record.line, row
             count += 1
-            if count % 1000 == 0:
-                advance(1000)
-        advance(count % 1000)
+            if count % _ROWS_A_STEP == 0:
+                advance(_ROWS_A_STEP)
+        advance(count % _ROWS_A_STEP)
         self._file.rows = count
         if not count:
             raise self._no_links(first_problem)
@@ -90,7 +93,7 @@ class FileReading:
         self._report.skipped += 1
         if len(self._report.skipped_rows) < limits.LISTED_ERRORS:
             line, kind, name = skipped
-            row = SkippedRow(file=self._file.name, line=line, kind=kind, name=legible(name[:200]))
+            row = SkippedRow(file=self._file.name, line=line, kind=kind, name=name[:200])
             self._report.skipped_rows.append(row)
 
     def _date_order(self) -> DateOrder:
@@ -105,8 +108,3 @@ class FileReading:
                 value = first_value(record.values, self._layout(record), "created_at")
                 if isinstance(value, str):
                     yield record.line, " ".join(value.split())
-
-
-def legible(text: str) -> str:
-    """Without the surrogates that stand for undecodable bytes, which no report can carry."""
-    return text.encode(errors="replace").decode()

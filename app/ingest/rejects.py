@@ -10,13 +10,9 @@ from typing import IO, Any, TextIO
 from app.export.cells import to_cell
 from app.ingest import limits
 from app.ingest.records import Record
-from app.ingest.report import Report, RowError
+from app.ingest.report import Report, RowError, place
 
 REASON = "rejected_because"
-
-
-def place(file: str, part: str) -> str:
-    return f"{file}/{part}" if part else file
 
 
 class Rejects:

@@ -1,25 +1,37 @@
 """What an ingest did. It is also the JSON that the command prints."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
+
+
+def legible(text: str) -> str:
+    """Without the surrogates that stand for undecodable bytes, which JSON cannot carry."""
+    return text.encode(errors="replace").decode()
+
+
+Legible = Annotated[str, BeforeValidator(legible)]
+
+
+def place(file: str, part: str) -> str:
+    return f"{file}/{part}" if part else file
 
 
 class RowError(BaseModel):
-    file: str
+    file: Legible
     line: int
-    message: str
+    message: Legible
 
 
 class SkippedRow(BaseModel):
     file: str
     line: int
     kind: str
-    name: str
+    name: Legible
 
 
 class FileReport(BaseModel):
-    name: str
+    name: Legible
     format: str | None = None
     encoding: str | None = None
     date_order: str | None = Field(None, description="Given where the dates needed one.")

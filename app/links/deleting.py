@@ -5,9 +5,10 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from app.context import Snip
-from app.database.connection import Connection, id_array, owner_sql
+from app.database.connection import Connection
 from app.links.changes import Changes
-from app.links.row import Key
+from app.links.row import Key, links_sql
+from app.owners.owner import by_owner
 
 Status = Literal["deleted", "missing", "skipped"]
 
@@ -19,10 +20,15 @@ class Delete(NamedTuple):
 
 
 def _written_since(
-    conn: Connection, owner_id: int, link_ids: list[int], since: datetime
-) -> set[int]:
-    where = f"{owner_sql(owner_id)} AND id = ANY({id_array(link_ids)}) AND written_at >= %s"
-    return {row[0] for row in conn.execute(f"SELECT id FROM snip.links WHERE {where}", [since])}
+    conn: Connection, changes: Changes, deletes: Sequence[Delete], since: datetime
+) -> set[tuple[int, int]]:
+    """As (owner id, link id)."""
+    stored = ((d.owner_id, row.id) for d in deletes if (row := changes.get(d.owner_id, d.key)))
+    written: set[tuple[int, int]] = set()
+    for owner_id, link_ids in by_owner(stored).items():
+        where = f"{links_sql(owner_id, link_ids)} AND written_at >= %s"
+        written.update(conn.execute(f"SELECT owner_id, id FROM snip.links WHERE {where}", [since]))
+    return written
 
 
 def delete_links(
@@ -37,19 +43,12 @@ def delete_links(
         owner_ids = {delete.owner_id for delete in deletes}
         remembers = any(delete.version is not None for delete in deletes)
         changes = Changes(conn, owner_ids, snip.settings.model, create=remembers)
-        changes.load(delete[:2] for delete in deletes)
-        spared: dict[int, set[int]] = {}
-        if spare_since:
-            for owner_id in changes.owners:
-                rows = [changes.get(owner_id, d.key) for d in deletes if d.owner_id == owner_id]
-                ids = [row.id for row in rows if row]
-                spared[owner_id] = _written_since(conn, owner_id, ids, spare_since)
+        changes.load((delete.owner_id, delete.key) for delete in deletes)
+        spared = _written_since(conn, changes, deletes, spare_since) if spare_since else set()
         statuses: list[Status] = []
         for owner_id, key, version in deletes:
             row = changes.get(owner_id, key)
-            if changes.is_late(owner_id, key, version) or (
-                row and row.id in spared.get(owner_id, ())
-            ):
+            if changes.is_late(owner_id, key, version) or (row and (owner_id, row.id) in spared):
                 statuses.append("skipped")
             else:
                 changes.remove(owner_id, key, version)

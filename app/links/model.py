@@ -17,11 +17,7 @@ _HOST = re.compile(r"[^:]+://(?:[^/?#]*@)?([^/?#]*)")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _SHORT_NUMBER = re.compile(r"[1-9]\d{0,7}")
 DERIVED_CODE_LENGTH = 20
-WEB_SCHEMES = ("http", "https", "ftp", "ftps")
-
-
-class NotAWebLinkError(ValueError):
-    """The URL is of another kind, such as javascript: or place:."""
+_WEB_SCHEMES = ("http", "https", "ftp", "ftps")
 
 
 def drop_nul(value: Any) -> Any:
@@ -36,8 +32,8 @@ def clean_url(url: str) -> str:
     scheme = _SCHEME.match(url)
     if scheme is None:
         url = "https://" + url.removeprefix("//")
-    elif scheme[1].lower() not in WEB_SCHEMES:
-        raise NotAWebLinkError(f"{scheme[1][:20].lower()}: is not a web link")
+    elif scheme[1].lower() not in _WEB_SCHEMES:
+        raise ValueError(f"{scheme[1][:20].lower()}: is not a web link")
     host = _HOST.match(url)
     if host is None or " " in host[1] or not any(c.isalnum() for c in host[1]):
         raise ValueError("has no valid host name")

@@ -1,9 +1,11 @@
 """A link as it is stored, and the texts that the two legs make of it."""
 
 import hashlib
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from app.database.connection import id_array, owner_sql
 from app.keywords.document import Document, Field, analyse_link
 from app.links.model import DERIVED_CODE_LENGTH, Link, derive_code
 from app.text import exact
@@ -33,7 +35,7 @@ class LinkRow(NamedTuple):
         return self.domain, self.code
 
     def public(self) -> Link:
-        return Link.model_construct(**{name: getattr(self, name) for name in self._fields[1:]})
+        return Link.model_construct(**{name: getattr(self, name) for name in PUBLIC_FIELDS})
 
     def searched_code(self) -> str:
         """A code that was derived from the URL is a hash, and holds no words."""
@@ -90,6 +92,17 @@ class LinkRow(NamedTuple):
 
 
 COLUMNS = ", ".join(LinkRow._fields)
+PUBLIC_FIELDS = tuple(Link.model_fields)
+
+
+def analysis_columns(document: Document) -> tuple[int, int, str]:
+    """The links table's label_length, notes_length and words."""
+    return document.label_length, document.notes_length, document.tsvector
+
+
+def links_sql(owner_id: int, link_ids: Iterable[int]) -> str:
+    """The condition that picks these rows of the links table."""
+    return f"{owner_sql(owner_id)} AND id = ANY({id_array(link_ids)})"
 
 
 def _sentences(first: str, second: str) -> str:

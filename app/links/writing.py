@@ -1,18 +1,18 @@
 """Creating, replacing and changing links."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
 from app.context import Snip
-from app.database.connection import Connection, id_array, owner_sql
+from app.database.connection import Connection
 from app.embedding.store import canonical_name
 from app.errors import SnipError
 from app.links.changes import Changes
 from app.links.model import LinkFields, LinkInput
 from app.links.reading import no_such_link
-from app.links.row import Key, LinkRow
+from app.links.row import PUBLIC_FIELDS, Key, LinkRow, links_sql
+from app.owners.owner import by_owner
 from app.text.passages import split_notes
 from app.vectors.backlog import Priority
 from app.vectors.models import Model, current_models, encoder_for
@@ -45,17 +45,34 @@ class Written(NamedTuple):
     message: str | None = None
 
 
+def link_ids_of(results: Iterable[Written]) -> dict[int, list[int]]:
+    """By owner."""
+    return by_owner((result.owner_id, result.row.id) for result in results if result.row)
+
+
 def _taken(key: Key) -> SnipError:
     return SnipError("conflict", f"The code {key[1]!r} is taken.")
 
 
 def _merged(base: LinkRow, given: LinkFields) -> LinkRow:
-    return base._replace(
-        **{
-            name: value
-            for name, value in vars(given).items()
-            if value is not None and name in base._fields
-        }
+    values = {name: value for name in PUBLIC_FIELDS if (value := getattr(given, name)) is not None}
+    return base._replace(**values)
+
+
+def _emptied(changes: Changes, owner_id: int, key: Key) -> LinkRow:
+    """What a link keeps when it is replaced. A new one gets its id later."""
+    (domain, code), old = key, changes.get(owner_id, key)
+    return LinkRow(
+        id=old.id if old else -1,
+        code=code,
+        domain=domain,
+        url="",
+        title="",
+        notes="",
+        tags=[],
+        created_at=old.created_at if old else changes.now,
+        metadata={},
+        version=changes.version(owner_id, key),
     )
 
 
@@ -74,9 +91,7 @@ def _apply(changes: Changes, write: Write, key: Key, merge: bool) -> Written:
         raise _taken(key)
     if changes.is_late(owner_id, key, write.link.version):
         return Written(owner_id, key, "skipped", old)
-    created_at, version = old.created_at if old else changes.now, changes.version(owner_id, key)
-    blank = LinkRow(old.id if old else -1, key[1], key[0], "", "", "", [], created_at, {}, version)
-    row = _merged(old if old and merge else blank, write.link)
+    row = _merged(old if old and merge else _emptied(changes, owner_id, key), write.link)
     try:
         vectors = _checked_vectors(write.vectors, row, changes.models[0]) if write.vectors else None
     except ValueError as error:
@@ -98,12 +113,9 @@ def _same(row: LinkRow, old: LinkRow | None) -> bool:
 
 def _touch(conn: Connection, results: Sequence[Written], now: datetime) -> None:
     """A write that changes nothing still shields its link from a prune that is under way."""
-    link_ids = defaultdict(list)
-    for result in results:
-        if result.status == "unchanged" and result.row:
-            link_ids[result.owner_id].append(result.row.id)
-    for owner_id, ids in link_ids.items():
-        where = f"{owner_sql(owner_id)} AND id = ANY({id_array(ids)})"
+    unchanged = (result for result in results if result.status == "unchanged")
+    for owner_id, link_ids in link_ids_of(unchanged).items():
+        where = links_sql(owner_id, link_ids)
         conn.execute(f"UPDATE snip.links SET written_at = %s WHERE {where}", [now])
 
 
@@ -141,7 +153,8 @@ def patch_link(
     snip: Snip, owner_id: int, key: Key, given: LinkFields, *, claimed: bool = False
 ) -> Written:
     """Changes the given fields. A new code or domain renames the link."""
-    new_key = key[0] if given.domain is None else given.domain, given.code or key[1]
+    domain, code = key
+    new_key = (domain if given.domain is None else given.domain, given.code or code)
 
     def work(conn: Connection) -> Written:
         changes = Changes(conn, [owner_id], snip.settings.model, create=False)

@@ -1,6 +1,6 @@
 """Runs every check. One that cannot run is itself a finding, and the others go on."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack
 
 from app.context import Snip, open_snip
@@ -11,9 +11,8 @@ from app.operations.agreement import disagreements, owners_with_rows, repair_own
 from app.operations.findings import Diagnosis, Finding, finding
 from app.operations.index_audit import check_indexes, repair_indexes
 from app.owners.names import resolve_owner
+from app.progress import Advance, no_advance
 from app.settings import Settings
-
-Advance = Callable[[int], object]
 
 
 def diagnose(
@@ -22,7 +21,7 @@ def diagnose(
     owner: str | None = None,
     data: bool = True,
     repair: bool = False,
-    advance: Advance = lambda links: None,
+    advance: Advance = no_advance,
 ) -> Diagnosis:
     """`data` reads every link, or with `owner` those of one."""
     with ExitStack() as stack:

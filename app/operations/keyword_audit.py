@@ -4,9 +4,10 @@ from collections import Counter
 
 import numpy as np
 
-from app.database.connection import Connection, id_array, owner_sql
+from app.database.connection import Connection, owner_sql
 from app.keywords.postings import BLOCK_LINKS, ENTRY, encode_entries
-from app.links.row import LinkRow
+from app.links.reanalysis import fresh_analysis
+from app.links.row import LinkRow, links_sql
 from app.owners.owner import Owner
 
 _BLOCKS_AT_ONCE = 500
@@ -27,15 +28,13 @@ class KeywordAudit:
             self._counted.count(document.label_length, document.notes_length)
             self._sums[row.id // BLOCK_LINKS] += sum(map(hash, encode_entries(row.id, document)))
         self._counted.next_link_id = rows[-1].id + 1
-        ids = id_array(row.id for row in rows)
+        fresh, parameters = fresh_analysis(rows, documents)
         [(wrong,)] = self._conn.execute(
-            f"""SELECT count(*) FROM snip.links
-                JOIN unnest({ids}::integer[], %b::integer[], %b::integer[], %b::text[])
-                    AS fresh (link, label, notes, words) ON id = fresh.link
-                WHERE {owner_sql(self._owner.id)} AND id = ANY({ids}) AND (
+            f"""SELECT count(*) FROM snip.links JOIN {fresh} ON id = fresh.link
+                WHERE {links_sql(self._owner.id, (row.id for row in rows))} AND (
                     label_length <> fresh.label OR notes_length <> fresh.notes
                     OR links.words <> fresh.words::tsvector)""",
-            [list(column) for column in zip(*(d[2:] for d in documents), strict=True)],
+            parameters,
         )
         self._wrong_rows += wrong
 
@@ -52,8 +51,8 @@ class KeywordAudit:
                     malformed.add(block)
         return len(malformed | {block for block, total in self._sums.items() if total})
 
-    def problems(self) -> dict[str, str]:
-        """By the name of the check. Call it once, after the last links."""
+    def finish(self) -> dict[str, str]:
+        """Call it once, after the last links. Returns the problems, by the name of the check."""
         stored, counted, problems = self._owner, self._counted, {}
         if self._wrong_rows:
             problems["words"] = f"{self._wrong_rows} link(s) have words that are not their text's"
@@ -63,12 +62,13 @@ class KeywordAudit:
             problems["statistics"] = f"{stored.links} link(s) are counted, of {counted.links}"
         elif stored.next_link_id < counted.next_link_id:
             problems["statistics"] = "the next link's id is already taken"
-        elif (stored.label_length, stored.notes_length) != (
-            counted.label_length,
-            counted.notes_length,
-        ):
+        elif _lengths(stored) != _lengths(counted):
             problems["statistics"] = "the total lengths of its links are wrong"
         return problems
+
+
+def _lengths(owner: Owner) -> tuple[int, int]:
+    return owner.label_length, owner.notes_length
 
 
 def _is_in_order(entries: bytes) -> bool:

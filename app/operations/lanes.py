@@ -76,11 +76,8 @@ class Lanes:
     """Writes of both sizes together hold half of the connections at most; searches get the rest."""
 
     def __init__(self, settings: Settings) -> None:
-        pool, waiting, patience = (
-            settings.pool_size,
-            settings.max_waiting,
-            settings.statement_timeout,
-        )
+        pool, waiting = settings.pool_size, settings.max_waiting
+        patience = settings.statement_timeout
         writes = max(1, pool * 3 // 8)
         self.reads = Lane(pool, max(1, pool * 3 // 4), waiting, patience)
         self.writes = Lane(writes, max(1, writes // 2), waiting, 3 * patience)

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from app.database.connection import Connection, id_array, owner_sql
-from app.links.row import LinkRow
+from app.links.row import LinkRow, links_sql
 from app.text.passages import split_notes
 from app.vectors import backlog
 from app.vectors.backlog import Priority, Task
@@ -30,12 +30,15 @@ class VectorAudit:
         self._next_id = -_PAST_EVERY_ID
 
     def add(self, rows: list[LinkRow]) -> None:
-        """Links come in the order of their ids. What lies between them belongs to no link."""
-        first, end = self._next_id, rows[-1].id + 1 if rows else _PAST_EVERY_ID
-        self._next_id = end
+        """Links come in the order of their ids."""
+        self._check(rows, end=rows[-1].id + 1)
+
+    def _check(self, rows: list[LinkRow], end: int) -> None:
+        """These are all the links from the last call's `end` to this one's."""
+        first, self._next_id = self._next_id, end
         hashes = {row.id: row.text_hash() for row in rows}
-        select = f"SELECT id, text_hash FROM snip.links WHERE {self._this} AND id = ANY(%s::int[])"
-        recorded = dict(self._conn.execute(select, [list(hashes)]).fetchall())
+        select = f"SELECT id, text_hash FROM snip.links WHERE {links_sql(self._owner_id, hashes)}"
+        recorded = dict(self._conn.execute(select).fetchall())
         for model_id in self._in_use:
             where = f"{self._this} AND model_id = {model_id:d} AND link_id >= {first}"
             stored, waiting = self._read(f"{where} AND link_id < {end}")
@@ -75,16 +78,18 @@ class VectorAudit:
         conn, owner_id = self._conn, self._owner_id
         delete_vectors(conn, owner_id, [model_id], hashes)
         backlog.cancel(conn, owner_id, [model_id], hashes)
-        tasks = [Task(owner_id, model_id, *link) for link in hashes.items() if link[1]]
+        tasks = [
+            Task(owner_id, model_id, link, wanted) for link, wanted in hashes.items() if wanted
+        ]
         backlog.enqueue(conn, tasks, Priority.BULK, backlog.database_time(conn))
 
     def _rows_by_model(self, table: str, count: str = "count(*)") -> Counter[int]:
         select = f"SELECT model_id, {count} FROM snip.{table} WHERE {self._this} GROUP BY model_id"
         return Counter(dict(self._conn.execute(select).fetchall()))
 
-    def problems(self) -> dict[str, str]:
-        """By the name of the check. Call it once, after the last links."""
-        self.add([])
+    def finish(self) -> dict[str, str]:
+        """Call it once, after the last links. Returns the problems, by the name of the check."""
+        self._check([], end=_PAST_EVERY_ID)
         found = self._rows_by_model("passages")
         counted = self._rows_by_model("vector_sets", "sum(vectors)")
         unknown = {*found, *counted, *self._rows_by_model("backlog")} - self._states.keys()
@@ -98,15 +103,21 @@ class VectorAudit:
             model = miscounted[0]
             problems["counts"] = f"{counted[model]} vector(s) are counted, of {found[model]}"
         if self._repair:
-            for table in ("passages", "backlog", "vector_sets") if unknown else ():
-                these = f"{self._this} AND model_id = ANY({id_array(unknown)})"
-                self._conn.execute(f"DELETE FROM snip.{table} WHERE {these}")
-            self._conn.cursor().executemany(
-                "INSERT INTO snip.vector_sets (owner_id, model_id, vectors) VALUES (%s, %s, %s)"
-                " ON CONFLICT (owner_id, model_id) DO UPDATE SET vectors = excluded.vectors",
-                [(self._owner_id, model, found[model]) for model in miscounted],
-            )
+            self._drop_models(unknown)
+            self._set_counts({model: found[model] for model in miscounted})
         return problems
+
+    def _drop_models(self, model_ids: set[int]) -> None:
+        these = f"{self._this} AND model_id = ANY({id_array(model_ids)})"
+        for table in "passages", "backlog", "vector_sets":
+            self._conn.execute(f"DELETE FROM snip.{table} WHERE {these}")
+
+    def _set_counts(self, vectors_by_model: dict[int, int]) -> None:
+        self._conn.cursor().executemany(
+            "INSERT INTO snip.vector_sets (owner_id, model_id, vectors) VALUES (%s, %s, %s)"
+            " ON CONFLICT (owner_id, model_id) DO UPDATE SET vectors = excluded.vectors",
+            [(self._owner_id, *count) for count in vectors_by_model.items()],
+        )
 
 
 def _fits(stored: _Stored, row: LinkRow) -> bool:

@@ -32,11 +32,6 @@ def resolve_owner(database: Database, id_or_name: int | str) -> int:
     return int(row[0])
 
 
-def name_of(conn: Connection, owner_id: int) -> str | None:
-    row = conn.execute("SELECT name FROM snip.owner_names WHERE owner = %s", [owner_id]).fetchone()
-    return row[0] if row else None
-
-
 def set_name(conn: Connection, owner_id: int, name: str | None) -> None:
     """None takes the name away."""
     conn.execute("DELETE FROM snip.owner_names WHERE owner = %s", [owner_id])

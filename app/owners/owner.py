@@ -1,10 +1,14 @@
 """An owner's row: its keyword statistics, and the lock on all of its data."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
-from app.database.connection import Connection
+from app.database.connection import Connection, owner_sql
 from app.text.folding import DEFAULT_LANGUAGE
+
+T = TypeVar("T")
 
 # Customers' ids are positive, so nobody can have these.
 DEMO_OWNER = -1
@@ -29,11 +33,17 @@ class Owner:
         self.notes_length += sign * notes_length
 
 
+def by_owner(pairs: Iterable[tuple[int, T]]) -> dict[int, list[T]]:
+    """Groups (owner id, item) pairs, since a statement is for one owner."""
+    groups = defaultdict(list)
+    for owner_id, item in pairs:
+        groups[owner_id].append(item)
+    return groups
+
+
 def read_owner(conn: Connection, owner_id: int) -> Owner:
     """An owner that has stored nothing yet is an empty one."""
-    row = conn.execute(
-        f"SELECT {COLUMNS} FROM snip.owners WHERE owner_id = {owner_id:d}"
-    ).fetchone()
+    row = conn.execute(f"SELECT {COLUMNS} FROM snip.owners WHERE {owner_sql(owner_id)}").fetchone()
     return Owner(*row) if row else Owner(owner_id)
 
 

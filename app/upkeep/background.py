@@ -76,10 +76,13 @@ class Background:
         """Loads the next model before any search needs it, and frees the old one afterwards."""
         models = [model for model in current_models(self._snip) if model.revision]
         in_use = {(model.name, model.revision) for model in models}
-        if last := self._snip.last_encoder:
-            self._loaded.add((last[1].name, last[1].revision))
+        if self._snip.last_encoder:
+            _, encoder = self._snip.last_encoder
+            self._loaded.add((encoder.name, encoder.revision))
+        if not models:
+            return
         # Each time, because a search that began before the switch may load the old one again.
-        for name, revision in self._loaded - in_use if models else ():
+        for name, revision in self._loaded - in_use:
             release_encoder(name, revision)
         for model in models:
             if model.state == "active":

@@ -1,7 +1,7 @@
 """Drains the backlog: claims links, embeds their passages and stores the vectors."""
 
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from app.context import Snip
 from app.database.connection import Connection
 from app.embedding.encoder import Encoder
 from app.links.reading import links_by_id
+from app.progress import Advance, no_advance
 from app.text.passages import estimate_tokens
 from app.vectors import backlog
 from app.vectors.backlog import Task
@@ -82,10 +83,13 @@ def embed_available(
     """
     held: list[tuple[Batch, Future[list[Vectors]]]] = []
 
+    def renew_held(conn: Connection) -> None:
+        backlog.renew(conn, [task for batch, _ in held for task in batch.tasks])
+
     def store_first() -> list[Task]:
         batch, vectors = held[0]
         while not wait([vectors], backlog.LEASE.total_seconds() / 3).done:
-            snip.database.write(lambda c: backlog.renew(c, [t for b, _ in held for t in b.tasks]))
+            snip.database.write(renew_held)
         stored = store_batch(snip, batch.tasks, vectors.result())
         del held[0]
         return stored
@@ -114,7 +118,7 @@ def count_pending(snip: Snip, owner_ids: Collection[int] | None = None) -> int:
 def drain(
     snip: Snip,
     owner_ids: Collection[int] | None = None,
-    progress: Callable[[int], object] = lambda links: None,
+    advance: Advance = no_advance,
     *,
     every_model: bool = False,
 ) -> int:
@@ -124,7 +128,7 @@ def drain(
     """
     embedded = 0
     while True:
-        models = current_models(snip)[: None if every_model else 1]
+        models = current_models(snip) if every_model else current_models(snip)[:1]
         with snip.database.transaction(snapshot=True, patient=True) as conn:
             waiting = [m for m in models if not backlog.is_empty(conn, m.id, owner_ids)]
         if not waiting:
@@ -134,6 +138,6 @@ def drain(
             encoder_for(snip, model)  # before any claim, as a first load may outlast a lease
             for tasks in embed_available(snip, model, owner_ids):
                 embedded += len(tasks)
-                progress(len(tasks))
+                advance(len(tasks))
         if embedded == before:
             time.sleep(_POLL_SECONDS)

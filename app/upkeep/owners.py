@@ -56,8 +56,8 @@ def list_owners(snip: Snip, owner_id: int | None = None) -> list[OwnerSummary]:
 
 
 def describe_owner(snip: Snip, owner_id: int) -> OwnerSummary:
-    for summary in list_owners(snip, owner_id):
-        return summary
+    if found := list_owners(snip, owner_id):
+        return found[0]
     raise SnipError("not_found", f"Owner {owner_id} has stored nothing.")
 
 
@@ -68,8 +68,8 @@ def change_owner(snip: Snip, owner_id: int, change: OwnerChange) -> OwnerSummary
         if "name" in change.model_fields_set:
             set_name(conn, owner_id, change.name)
         owner = lock_owners(conn, [owner_id], create=True)[owner_id]
-        if change.language not in (None, owner.language):
-            owner.language = str(change.language)
+        if change.language and change.language != owner.language:
+            owner.language = change.language
             reanalyse(conn, owner)
 
     snip.database.write(work, patient=True)

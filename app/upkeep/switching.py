@@ -5,8 +5,8 @@ their links for both models meanwhile. Each step can be stopped, and is safe to 
 """
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from psycopg import errors
 
@@ -19,6 +19,7 @@ from app.errors import SnipError
 from app.indexes.upkeep import mend_indexes
 from app.indexes.vacuuming import vacuum_after_load
 from app.owners.owner import lock_owners
+from app.progress import Advance, Progress, no_progress
 from app.upkeep.embedding import embed_available, encode_batch, read_batch
 from app.upkeep.retiring import purge_retired
 from app.upkeep.sweeping import link_ranges, wait_for_writers
@@ -34,21 +35,16 @@ FOLLOW_SECONDS = 1.0  # how often servers look for a next model
 _LAST_LINKS = 64
 _LAST_TOKENS = 4_000
 
-# Called with a step's name and its total, if known. Gives a function that advances the step.
-Progress = Callable[[str, int | None], AbstractContextManager[Callable[[int], object]]]
 
-
-def switch_model(
-    snip: Snip, name: str, progress: Progress = lambda step, total: nullcontext(lambda done: None)
-) -> bool:
+def switch_model(snip: Snip, name: str, progress: Progress = no_progress) -> bool:
     """Returns once this model serves: False if it did already."""
     with _only_switch(snip):
         model = _begin(snip, name)
         if model:
-            noticed = time.monotonic() + 1.5 * FOLLOW_SECONDS
+            noticed_by = time.monotonic() + 1.5 * FOLLOW_SECONDS
             with progress("Queueing", None) as advance:
                 _enqueue_missing(snip, model, advance)
-            while not _fill_and_flip(snip, model, noticed, progress):
+            while not _fill_and_flip(snip, model, noticed_by, progress):
                 time.sleep(POLL_SECONDS)
     with progress("Removing old vectors", None):
         purge_retired(snip)
@@ -99,7 +95,7 @@ def _begin(snip: Snip, name: str) -> Model | None:
     return current_models(snip)[1]
 
 
-def _enqueue_missing(snip: Snip, model: Model, advance: Callable[[int], object]) -> None:
+def _enqueue_missing(snip: Snip, model: Model, advance: Advance) -> None:
     wait_for_writers(snip)  # those who began before the switch queue for the old model alone
     for owner_id, first, end in link_ranges(snip):
         this = owner_sql(owner_id)
@@ -131,20 +127,20 @@ def _fill(snip: Snip, model: Model, progress: Progress) -> None:
         total = backlog.count(conn, model.id)
     with progress("Embedding", total) as advance:
         while True:
-            small_batches = 0
+            batches_near_the_end = 0
             for tasks in embed_available(snip, model):
                 advance(len(tasks))
-                small_batches += _is_nearly_filled(snip, model)
-                if small_batches > 2:
+                batches_near_the_end += _is_nearly_filled(snip, model)
+                if batches_near_the_end > 2:
                     break
             if _is_nearly_filled(snip, model):
                 return
             time.sleep(POLL_SECONDS)  # others hold the rest, or held it when they died
 
 
-def _wait_for_servers(snip: Snip, noticed: float) -> None:
+def _wait_for_servers(snip: Snip, noticed_by: float) -> None:
     """So that no search has to wait while its server loads the model."""
-    time.sleep(max(0, noticed - time.monotonic()))
+    time.sleep(max(0, noticed_by - time.monotonic()))
     while True:
         with snip.database.transaction(snapshot=True) as conn:
             if not is_running(conn, LOADING_JOB):
@@ -152,14 +148,14 @@ def _wait_for_servers(snip: Snip, noticed: float) -> None:
         time.sleep(POLL_SECONDS)
 
 
-def _fill_and_flip(snip: Snip, model: Model, noticed: float, progress: Progress) -> bool:
+def _fill_and_flip(snip: Snip, model: Model, noticed_by: float, progress: Progress) -> bool:
     encoder = encoder_for(snip, model)
     _fill(snip, model, progress)
     with progress("Indexing", None):
         vacuum_after_load(snip, _carry_choices_over(snip, model))
         mend_indexes(snip, state="next")
-    _wait_for_servers(snip, noticed)
-    _fill(snip, model, lambda step, total: nullcontext(lambda done: None))
+    _wait_for_servers(snip, noticed_by)
+    _fill(snip, model, no_progress)
     try:
         return snip.database.write(lambda conn: _flip(conn, model, encoder), patient=True)
     except SnipError as error:

@@ -3,32 +3,26 @@ import os
 import pty
 import subprocess
 import sys
+from functools import partial
 
 import pytest
-from click.testing import CliRunner
 
-from app.cli.main import main
-from app.context import open_snip
 from app.owners import keys
+from tests.support.command import run_command
 from tests.support.links import link, store
+from tests.support.server import SNIP
+from tests.support.vectors import sql
 
 
 @pytest.fixture
-def run(settings):
-    environment = {"SNIP_DATABASE_URL": settings.database_url}
-    return lambda *arguments: CliRunner().invoke(
-        main, arguments, env=environment, catch_exceptions=False
-    )
+def run(database_url):
+    return partial(run_command, database_url)
 
 
 @pytest.fixture
-def shoes(settings):
-    with open_snip(settings) as snip:
-        store(
-            snip,
-            1,
-            [link("k", "Running [red]shoes\x1b[2J\tnow", tags=["a"]), link("t", "Tax filing")],
-        )
+def shoes(snip):
+    title = "Running [red]shoes\x1b[2J\tnow"
+    store(snip, 1, [link("k", title, tags=["a"]), link("t", "Tax filing")])
 
 
 def test_help_loads_none_of_the_heavy_libraries():
@@ -57,17 +51,7 @@ def test_search_highlights_in_a_terminal_unless_told_not_to(settings, shoes, no_
         "NO_COLOR": no_color,
         "TERM": "xterm",
     }
-    command = [
-        sys.executable,
-        "-m",
-        "app",
-        "search",
-        "running",
-        "--owner",
-        "1",
-        "--mode",
-        "keyword",
-    ]
+    command = [*SNIP, "search", "running", "--owner", "1", "--mode", "keyword"]
     subprocess.run(command, stdout=terminal, env=os.environ | environment, check=True)
     shown = os.read(screen, 65_536).decode()
     os.close(screen)
@@ -85,6 +69,7 @@ def test_search_highlights_in_a_terminal_unless_told_not_to(settings, shoes, no_
         ["search", " ", "--owner", "1"],
         ["keys", "create"],
         ["owners", "set", "1", "--language", "elvish"],
+        ["owners", "delete", "", "--yes"],
         ["nope"],
     ],
 )
@@ -92,18 +77,20 @@ def test_wrong_usage_exits_with_2(run, arguments):
     assert run(*arguments).exit_code == 2
 
 
-def test_a_key_is_shown_once_stored_hashed_and_can_be_revoked(run, settings):
+def test_an_argument_in_another_encoding_is_refused(run):
+    refused = run("keys", "create", "--service", "--label", os.fsdecode(b"caf\xe9"))
+    assert (refused.exit_code, refused.stderr) == (1, "Error: Some text is not valid utf-8.\n")
+
+
+def test_a_key_is_shown_once_stored_hashed_and_can_be_revoked(run, snip):
     key = run("keys", "create", "--owner", "5", "--scope", "search").stdout.removesuffix("\n")
     [listed] = json.loads(run("keys", "list", "--json").stdout)
     assert (listed["owner_id"], listed["scope"]) == (5, "search")
-    with open_snip(settings) as snip:
-        with snip.database.transaction() as conn:
-            assert (
-                key[-32:] not in conn.execute("SELECT k::text FROM snip.api_keys k").fetchone()[0]
-            )
-        assert keys.live_key(snip.database, listed["id"])
-        assert run("keys", "revoke", key).exit_code == 0
-        assert not keys.live_key(snip.database, listed["id"])
+    [(row,)] = sql(snip, "SELECT k::text FROM snip.api_keys k")
+    assert key[-32:] not in row
+    assert keys.live_key(snip.database, listed["id"])
+    assert run("keys", "revoke", key).exit_code == 0
+    assert not keys.live_key(snip.database, listed["id"])
     assert run("keys", "revoke", "unknown").exit_code == 1
 
 

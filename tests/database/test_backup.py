@@ -37,14 +37,14 @@ def test_restore_into_a_database_with_pgvector_elsewhere(database_url, archive, 
     assert archive.stat().st_mode & 0o077 == 0
 
 
-def test_restore_counts_the_links_and_needs_yes(database_url, archive, snip):
+def test_restore_counts_the_links_and_needs_yes(database_url, archive, command):
     saved = contents(database_url)
     add_links(database_url, 3, owner=2)
-    refused = snip("db", "restore", archive, database_url=database_url)
+    refused = command("db", "restore", archive, database_url=database_url)
     assert refused.returncode == 1
     assert "53 stored link" in refused.stderr
     assert sql(database_url, "SELECT count(*) FROM snip.links") == [(53,)]
-    assert snip("db", "restore", archive, "--yes", database_url=database_url).returncode == 0
+    assert command("db", "restore", archive, "--yes", database_url=database_url).returncode == 0
     assert contents(database_url) == saved
     assert sql(database_url, "SELECT id FROM public.orders") == [(1,)]
 
@@ -75,12 +75,12 @@ def test_restore_spares_the_applications_views(database_url, archive):
     assert sql(database_url, "SELECT count(*) FROM public.report") == [(50,)]
 
 
-def test_backup_replaces_a_file_only_if_asked(database_url, tmp_path, snip):
+def test_backup_replaces_a_file_only_if_asked(database_url, tmp_path, command):
     file = tmp_path / "precious"
     file.write_text("mine")
-    assert snip("db", "backup", file, database_url=database_url).returncode == 1
+    assert command("db", "backup", file, database_url=database_url).returncode == 1
     assert file.read_text() == "mine"
-    assert snip("db", "backup", file, "--yes", database_url=database_url).returncode == 0
+    assert command("db", "backup", file, "--yes", database_url=database_url).returncode == 0
     assert file.read_bytes().startswith(b"PGDMP")
 
 

@@ -36,28 +36,28 @@ def postmaster(settings):
     return int((server_of(settings).data / "postmaster.pid").read_text().split()[0])
 
 
-def test_commands_at_once_share_one_new_server(own, snip):
+def test_commands_at_once_share_one_new_server(own, command):
     with ThreadPoolExecutor() as pool:
-        runs = list(pool.map(lambda _: snip("db", "url", home=own.home), range(3)))
+        runs = list(pool.map(lambda _: command("db", "url", home=own.home), range(3)))
     assert [run.returncode for run in runs] == [0, 0, 0], runs
     [url] = {run.stdout.strip() for run in runs}
     assert sql(url, "SELECT count(*) FROM snip.owners") == [(0,)]
 
 
-def test_start_and_stop_are_safe_to_repeat(own, snip):
+def test_start_and_stop_are_safe_to_repeat(own, command):
     url = database_url(own)
     for _ in range(2):
-        assert snip("db", "stop", home=own.home).returncode == 0
+        assert command("db", "stop", home=own.home).returncode == 0
         with pytest.raises(SnipError):
             sql(url, "SELECT 1")
-    assert snip("db", "start", home=own.home).returncode == 0
+    assert command("db", "start", home=own.home).returncode == 0
     first = postmaster(own)
-    assert snip("db", "start", home=own.home).returncode == 0
+    assert command("db", "start", home=own.home).returncode == 0
     assert postmaster(own) == first
 
 
-def test_stop_creates_nothing(tmp_path, snip):
-    assert snip("db", "stop", home=tmp_path / "unused").returncode == 0
+def test_stop_creates_nothing(tmp_path, command):
+    assert command("db", "stop", home=tmp_path / "unused").returncode == 0
     assert not (tmp_path / "unused").exists()
 
 

@@ -3,7 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
-from psycopg.rows import dict_row
 
 from app.database import requirements, schema
 from app.database.admin import connect
@@ -16,7 +15,6 @@ TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = 'snip' ORDER BY 1"
 
 def require_current(url):
     with connect(url) as connection:
-        connection.row_factory = dict_row
         schema.require_current(connection)
 
 
@@ -61,22 +59,22 @@ def test_a_newer_schema_is_refused(database_url):
             action(database_url)
 
 
-def test_upgrades_at_once_all_succeed(empty_database, snip):
+def test_upgrades_at_once_all_succeed(empty_database, command):
     url = empty_database()
     with ThreadPoolExecutor() as pool:
-        runs = list(pool.map(lambda _: snip("db", "upgrade", database_url=url), range(3)))
+        runs = list(pool.map(lambda _: command("db", "upgrade", database_url=url), range(3)))
     assert [run.returncode for run in runs] == [0, 0, 0]
     require_current(url)
 
 
-def test_downgrade_counts_the_links_and_needs_yes(database_url, snip):
+def test_downgrade_counts_the_links_and_needs_yes(database_url, command):
     add_links(database_url, 7)
-    refused = snip("db", "downgrade", f"-{len(schema.revisions())}", database_url=database_url)
+    refused = command("db", "downgrade", f"-{len(schema.revisions())}", database_url=database_url)
     assert refused.returncode == 1
     assert "7 stored link" in refused.stderr
     require_current(database_url)
-    assert snip("db", "downgrade", "base", "--yes", database_url=database_url).returncode == 0
-    assert snip("db", "current", database_url=database_url).stdout == "base\n"
+    assert command("db", "downgrade", "base", "--yes", database_url=database_url).returncode == 0
+    assert command("db", "current", database_url=database_url).stdout == "base\n"
 
 
 @pytest.mark.parametrize("change", [schema.upgrade, schema.downgrade])

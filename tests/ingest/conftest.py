@@ -1,6 +1,5 @@
 import pytest
 
-from app.context import open_snip
 from app.ingest import pipeline
 from app.ingest.records import ReadOptions
 from app.ingest.sources import Source
@@ -50,9 +49,3 @@ def refusal(read):
         return report.files[0].error
 
     return run
-
-
-@pytest.fixture
-def snip(settings):
-    with open_snip(settings) as opened:
-        yield opened

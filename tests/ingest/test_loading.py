@@ -6,18 +6,19 @@ import json
 import os
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from app.export.writing import export_links
-from app.ingest.pipeline import IngestOptions, ingest, no_progress
+from app.ingest.pipeline import IngestOptions, ingest
 from app.ingest.sources import Source
 from app.links.model import LinkInput
 from app.links.writing import Write, write_links
 from app.owners.names import set_name
+from app.progress import no_progress
+from tests.support.threads import eventually
 
 ROOT = Path(__file__).parents[2]
 A = "https://example.com/a"
@@ -115,7 +116,7 @@ def test_an_unchanged_file_needs_no_model(snip, monkeypatch):
 def test_indexing_can_be_left_to_the_server(snip, monkeypatch, index):
     load(snip, table("a"), wait=True)
     settled = []
-    monkeypatch.setattr("app.ingest.pipeline.settle", lambda _, owners: settled.extend(owners))
+    monkeypatch.setattr("app.upkeep.finishing.settle", lambda _, owners: settled.extend(owners))
     load(snip, table("a"), index=index)
     assert settled == [1] * index
 
@@ -162,8 +163,7 @@ def test_killed_and_run_again(snip, start, tmp_path):
     rows = "".join(f"c{n},{A},Title {n % 3}\n" for n in range(9_000))
     (path := tmp_path / "links.csv").write_text(f"code,url,title\n{rows}")
     process = start("ingest", path, "--owner", 1)
-    while process.poll() is None and not next(export_links(snip, 1), None):
-        time.sleep(0.02)
+    eventually(lambda: process.poll() is not None or next(export_links(snip, 1), None))
     process.kill()
     process.communicate()
     assert process.returncode == -9

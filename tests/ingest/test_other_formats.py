@@ -1,11 +1,14 @@
 """JSON, bookmark HTML, lists of URLs and folders."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+
+from app import limits
 
 A, B = "https://example.com/a", "https://example.com/b"
 LINKS = [{"url": A, "metadata": {"links": [{"url": "https://no.example"}]}}, {"url": B}]
@@ -124,6 +127,12 @@ def test_folder(read, refusal, tmp_path):
     ]
     assert [row.name for row in report.skipped_rows] == ["d.png", "e.txt"]
     assert "--base-url" in refusal(folder)
+
+
+def test_a_file_name_in_another_encoding_can_be_reported(read, tmp_path):
+    (tmp_path / os.fsdecode(b"caf\xe9.md")).write_text("x" * (limits.NOTES + 1))
+    report = json.loads(read(tmp_path, base_url="https://docs.example").model_dump_json())
+    assert [error["file"] for error in report["errors"]] == [f"{tmp_path.name}/caf?.md"]
 
 
 SAMPLES = [path.read_bytes() for path in sorted((Path(__file__).parent / "cases").glob("[!.]*"))]

@@ -3,24 +3,17 @@ import random
 import string
 from datetime import UTC, datetime
 
-import pytest
-
-from app.context import open_snip
+from app.links.changes import Changes
 from app.links.deleting import Delete, delete_links
-from app.links.model import LinkFields
+from app.links.model import LinkFields, LinkInput
 from app.links.reading import link_batches
-from app.links.writing import patch_link
+from app.links.walking import walk_links
+from app.links.writing import Write, patch_link, write_links
 from app.upkeep.embedding import count_pending, encode_batch, read_batch, store_batch
 from app.upkeep.owners import OwnerChange, change_owner, describe_owner
 from app.vectors import backlog
 from app.vectors.models import active_encoder
 from tests.support.links import codes, link, store
-
-
-@pytest.fixture
-def snip(settings):
-    with open_snip(settings) as opened:
-        yield opened
 
 
 def stored(snip, owner_id=1):
@@ -63,6 +56,32 @@ def test_a_write_with_no_version_applies_and_keeps_the_number(snip):
     assert stored(snip)["a"].version == 5
 
 
+def test_new_owners_are_not_looked_up_one_by_one(snip, monkeypatch):
+    delete_links(snip, [Delete(7, ("", "a"), version=5)])
+    store(snip, 9, [link("a", version=5)], embed=False)
+    looked_up, select = set(), Changes._select
+
+    def recording(changes, table, columns, owner_id, keys):
+        looked_up.add(owner_id)
+        return select(changes, table, columns, owner_id, keys)
+
+    monkeypatch.setattr(Changes, "_select", recording)
+    late = LinkInput(**link("a", version=4))
+    results = write_links(snip, [Write(owner_id, late) for owner_id in range(1, 30)])
+    assert {result.owner_id for result in results if result.status == "skipped"} == {7, 9}
+    assert looked_up == {7, 9}
+
+
+def test_walking_reads_each_link_once_with_the_default_planner_costs(snip):
+    store(snip, 1, [link(f"c{n}") for n in range(12_000)], embed=False)
+    with snip.database.transaction(settings="SET LOCAL random_page_cost = 4;") as conn:
+        select = "SELECT pg_stat_get_xact_tuples_returned('snip.links_pkey'::regclass)"
+        [(before,)] = conn.execute(select)
+        assert sum(map(len, walk_links(conn, 1))) == 12_000
+        [(after,)] = conn.execute(select)
+    assert after - before < 13_000
+
+
 def test_replacing_empties_what_is_not_given_and_merging_keeps_it(snip):
     created = datetime(2020, 1, 2, tzinfo=UTC)
     full = link("a", "Title", notes="Notes", tags=["t"], metadata={"k": 1}, created_at=created)
@@ -73,7 +92,7 @@ def test_replacing_empties_what_is_not_given_and_merging_keeps_it(snip):
     assert stored(snip)["b"][4:9] == ("New", "Notes", ["t"], created, {"k": 1})
 
 
-def test_one_batch_may_write_a_link_twice_and_name_many_owners(snip):
+def test_one_batch_may_write_a_link_twice(snip):
     results = store(snip, 1, [link("a", "first"), link("a", "second"), link("A", "other")])
     assert [result.status for result in results] == ["created", "updated", "created"]
     assert codes(snip, 1, "first", mode="keyword") == []

@@ -22,10 +22,11 @@ from app.api.callers import Caller, NamedOwner, caller_of
 from app.api.responses import error_response
 from app.errors import SnipError
 from app.ingest.columns import parse_choices
-from app.ingest.pipeline import IngestOptions, Progress, ingest, no_progress
+from app.ingest.pipeline import IngestOptions, ingest
 from app.ingest.records import DateOrder, ReadOptions, unreadable
 from app.ingest.report import Report
 from app.ingest.sources import Source, known_encoding
+from app.progress import Advance, Progress, no_progress
 
 router = APIRouter(tags=["links"])
 
@@ -102,7 +103,7 @@ class ProgressResponse(StreamingResponse):
         await send({"type": "http.response.body", "body": line + b"\n", "more_body": more})
 
     @contextmanager
-    def _step(self, send: Send, step: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    def _step(self, send: Send, step: str, total: int | None) -> Iterator[Advance]:
         done = 0
 
         def advance(links: int) -> None:

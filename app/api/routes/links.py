@@ -48,7 +48,7 @@ def _only_new(request: Request) -> bool:
     return request.headers.get("if-none-match") == "*"
 
 
-def _owners(caller: Caller, *named: NamedOwner) -> Callable[[NamedOwner], int]:
+def _owner_finder(caller: Caller, *named: NamedOwner) -> Callable[[NamedOwner], int]:
     """Finds each link's owner: its own, or else the one that its batch names."""
     default = caller.owner(*named) if any(name is not None for name in named) else None
     return cache(lambda own: default if own is None and default else caller.owner(own))
@@ -60,11 +60,9 @@ def _fault(error: ValidationError | SnipError) -> tuple[str, str]:
     return "invalid_request", describe_problems(error.errors())
 
 
-def _tallied(model: type[BaseModel], results: list[Result], **rest: bool) -> BaseModel:
+def _counts(results: list[Result], *statuses: str) -> dict[str, int]:
     counts: Counter[str] = Counter(result.status for result in results)
-    return model(
-        **{name: counts[name] for name in model.model_fields} | {"results": results} | rest
-    )
+    return {status: counts[status] for status in statuses}
 
 
 def _one_written(caller: Caller, written: Written, wait: bool) -> Response:
@@ -94,7 +92,7 @@ def write_batch(
 ) -> Response:
     """Creates or replaces all of these links, or none. With `If-None-Match: *` it only creates."""
     caller = _writer(request)
-    owner_of = _owners(caller, owner_id, body.owner_id)
+    owner_of = _owner_finder(caller, owner_id, body.owner_id)
     writes: list[Write] = []
     rejections: dict[int, Result] = {}
     for number, given in enumerate(body.links):
@@ -111,7 +109,8 @@ def write_batch(
     pending = not embed_written(caller.snip, written, wait=wait)
     stored = (Result(status=w.status, domain=w.key[0], code=w.key[1]) for w in written)
     results = [rejections.get(number) or next(stored) for number in range(len(body.links))]
-    answer = _tallied(BatchWritten, results, vectors_pending=pending)
+    counts = _counts(results, "created", "updated", "unchanged", "skipped", "rejected")
+    answer = BatchWritten(**counts, vectors_pending=pending, results=results)
     return json_response(answer, 202 if pending else 200)
 
 
@@ -119,7 +118,7 @@ def write_batch(
 def delete_batch(request: Request, body: DeleteBatch, owner_id: NamedOwner = None) -> Response:
     """Deletes these links. One that is missing is reported, and is no error."""
     caller = _writer(request)
-    owner_of = _owners(caller, owner_id, body.owner_id)
+    owner_of = _owner_finder(caller, owner_id, body.owner_id)
     deletes = [
         Delete(owner_of(link.owner_id), (link.domain, link.code), link.version)
         for link in body.links
@@ -128,7 +127,8 @@ def delete_batch(request: Request, body: DeleteBatch, owner_id: NamedOwner = Non
         Result(status=status, domain=link.domain, code=link.code)
         for link, status in zip(body.links, delete_links(caller.snip, deletes), strict=True)
     ]
-    return json_response(_tallied(BatchDeleted, results))
+    counts = _counts(results, "deleted", "missing", "skipped")
+    return json_response(BatchDeleted(**counts, results=results))
 
 
 @router.get("/{code:path}")

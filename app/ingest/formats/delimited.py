@@ -11,9 +11,9 @@ from app.ingest.formats.table import TableRow, find_header, read_table
 from app.ingest.records import ColumnChoices, Records, unreadable
 from app.ingest.sources import read_lines
 from app.ingest.values import is_web_address
-from app.links.row import LinkRow
+from app.links.row import PUBLIC_FIELDS
 
-_EXPORTED = set(LinkRow._fields[1:])
+_EXPORTED = set(PUBLIC_FIELDS)
 
 csv.field_size_limit(limits.RECORD_CHARACTERS)
 
@@ -30,8 +30,8 @@ def find_separator(head: list[str], choices: ColumnChoices) -> tuple[str | None,
     if not scores:
         return None, False
     best = max(scores, key=scores.__getitem__)
-    named, (_, _, width) = scores[best]
-    if not named and width == 1:
+    named, score = scores[best]
+    if not named and score.width == 1:
         return None, False
     return best, named
 

@@ -22,14 +22,22 @@ class TableRow(NamedTuple):
     problem: str = ""
 
 
+class Score(NamedTuple):
+    """How much a row looks like the header. The first difference decides."""
+
+    is_a_row: bool
+    known_fields: int
+    width: int
+
+
 class Header(NamedTuple):
     position: int  # -1 where the first row is already data
     names: tuple[str, ...]
     url_column: str = ""  # set where no name gave it away
 
-    def score(self, choices: ColumnChoices) -> tuple[bool, int, int]:
+    def score(self, choices: ColumnChoices) -> Score:
         known = find_layout(self.names, choices).columns
-        return self.position >= 0, len(known), len(self.names)
+        return Score(self.position >= 0, len(known), len(self.names))
 
 
 def find_header(rows: Sequence[list[str]], choices: ColumnChoices) -> Header | None:
@@ -41,7 +49,7 @@ def find_header(rows: Sequence[list[str]], choices: ColumnChoices) -> Header | N
                 break
             continue
         if holds_url(cells):
-            if best and best.score(choices)[1] > 1:
+            if best and best.score(choices).known_fields > 1:
                 break
             continue
         header = Header(position, _name_columns(cells))
@@ -133,4 +141,12 @@ def read_table(
                 f" put quotes around text that holds {separator!r}"
             )
         values = dict(zip(names, map(from_cell, cells), strict=False))
-        yield Record(line, values, part, False, separator, header.url_column, problem, text)
+        yield Record(
+            line,
+            values,
+            part,
+            separator=separator,
+            url_column=header.url_column,
+            problem=problem,
+            text=text,
+        )

@@ -52,7 +52,8 @@ def _read_sheets(sheets: list[Any], choices: ColumnChoices) -> Records:
     refusals = []
     for sheet in sheets:
         try:
-            yield from read_table(_rows(sheet), choices, part=sheet.title if sheets[1:] else "")
+            part = sheet.title if len(sheets) > 1 else ""
+            yield from read_table(_rows(sheet), choices, part=part)
         except SnipError as refusal:
             refusals.append((sheet, refusal))
     if refusals and len(refusals) == len(sheets):
