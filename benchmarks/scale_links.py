@@ -23,7 +23,7 @@ from app.vectors.passages import Vectors
 
 # Owners 1, 2 and 5 hold only real links; 5 holds them all.
 SIZES = {1: 100, 2: 10_000, 3: 100_000, 4: 500_000}
-TINY, MEDIUM, LARGE, HUGE, REAL = 1, 2, 3, 4, 5
+TINY, MEDIUM, HUGE, REAL = 1, 2, 4, 5
 FIRST_INDEXED, INDEXED_OWNERS, INDEXED_SIZE = 100, 200, 300
 FIRST_SMALL, SMALL_OWNERS = 1_000, 5_000
 TOTAL = 1_000_000

@@ -16,11 +16,9 @@ import http.client
 import itertools
 import json
 import random
-import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -37,6 +35,7 @@ from app.owners.keys import create_key
 from app.settings import Settings
 from benchmarks.ingest import new_home, output
 from tests.support.server import Server, running_server
+from tests.support.threads import repeating
 
 READ_OWNERS = 1, 2, 3, 4
 WRITTEN_OWNER = 5
@@ -109,25 +108,6 @@ def serving(source: Path) -> Iterator[Setup]:
             running_server("", stderr=log, SNIP_HOME=str(home)) as server,
         ):
             yield Setup(server, settings, keys, texts, queries)
-
-
-@contextmanager
-def repeating(steps: list[Callable[[int], object]]) -> Iterator[None]:
-    """Runs each step over and over in a thread of its own."""
-    done = threading.Event()
-
-    def repeat(step: Callable[[int], object]) -> None:
-        for number in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
-            step(number)
-
-    with ThreadPoolExecutor(len(steps) or 1) as pool:
-        running = [pool.submit(repeat, step) for step in steps]
-        try:
-            yield
-        finally:
-            done.set()
-        for future in running:
-            future.result()
 
 
 def summary(seconds: list[float]) -> str:

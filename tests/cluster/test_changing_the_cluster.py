@@ -1,15 +1,12 @@
 """Distributing, growing, rebalancing and restoring lose nothing."""
 
-import itertools
 import json
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
-from click.testing import CliRunner
 
-from app.cli.main import main
 from app.cluster.moving import isolate, place_of, rebalance
 from app.cluster.nodes import add_node, init
 from app.cluster.status import cluster_status
@@ -25,7 +22,8 @@ from app.settings import Settings
 from app.upkeep.owners import describe_owner
 from tests.cluster.layout import answers, contents, fill, worker_of, write_of
 from tests.database.rows import sql
-from tests.support.vectors import eventually
+from tests.support.command import run_command
+from tests.support.threads import eventually, repeating
 
 READ = [DEMO_OWNER, 1, 2, 3, 4, 6]
 WRITTEN = [11, 12, 13, 14, 15, 16]
@@ -37,34 +35,19 @@ def busy(snip):
     """Searches and writes throughout. No answer may change, fail or be lost."""
     expected = {owner_id: answers(snip, owner_id) for owner_id in READ}
     written = {owner_id: describe_owner(snip, owner_id).links for owner_id in WRITTEN}
-    stopping, before = threading.Event(), sum(written.values())
+    before = sum(written.values())
 
-    def read():
-        for owner_id in itertools.cycle(READ):
-            assert answers(snip, owner_id) == expected[owner_id]
-            if stopping.wait(0.02):
-                return
+    def read(number):
+        owner_id = READ[number % len(READ)]
+        assert answers(snip, owner_id) == expected[owner_id]
 
-    def write(owner_ids, together):
-        for first in itertools.cycle(range(0, len(owner_ids), together)):
-            batch = owner_ids[first : first + together]
-            write_links(snip, [write_of(snip, owner_id, written[owner_id]) for owner_id in batch])
-            written.update({owner_id: written[owner_id] + 1 for owner_id in batch})
-            if stopping.wait(0.02):
-                return
+    def write(owner_ids):
+        write_links(snip, [write_of(snip, owner_id, written[owner_id]) for owner_id in owner_ids])
+        written.update({owner_id: written[owner_id] + 1 for owner_id in owner_ids})
 
-    with ThreadPoolExecutor(3) as pool:
-        running = [
-            pool.submit(read),
-            pool.submit(write, WRITTEN[:4], 1),
-            pool.submit(write, WRITTEN[4:], 2),
-        ]
-        try:
-            yield
-        finally:
-            stopping.set()
-        for each in running:
-            each.result()
+    steps = [read, lambda number: write([WRITTEN[number % 4]]), lambda _: write(WRITTEN[4:])]
+    with repeating(steps, pause=0.02):
+        yield
     assert sum(written.values()) > before + len(WRITTEN)
     assert {owner_id: describe_owner(snip, owner_id).links for owner_id in WRITTEN} == written
     assert {owner_id: answers(snip, owner_id) for owner_id in READ} == expected
@@ -137,10 +120,7 @@ def test_isolating_owners_while_serving(snip, nodes):
 
 
 def test_the_commands_make_a_cluster_of_an_empty_database(plain_database, database_url, nodes):
-    def run(*arguments):
-        environment = {"SNIP_DATABASE_URL": plain_database}
-        return CliRunner().invoke(main, ["cluster", *map(str, arguments)], env=environment)
-
+    run = partial(run_command, plain_database, "cluster")
     assert "--worker" in run("init").stderr
     assert run("init", "--worker", "a:b").exit_code == 2
     assert "already has Snip's tables" in run("init", "--worker", nodes[0]).stderr

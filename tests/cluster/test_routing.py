@@ -25,7 +25,7 @@ from app.upkeep.owners import OwnerChange, change_owner, describe_owner, list_ow
 from app.vectors.kinds import KINDS
 from tests.cluster.layout import VECTORS, Traffic, answers, fill, worker_of, write_of
 from tests.support.links import ask
-from tests.support.vectors import eventually
+from tests.support.threads import eventually
 
 
 def work_of(snip, owner):

@@ -10,6 +10,7 @@ from app.database.distribution import owner_tables
 from app.errors import SnipError
 from app.upkeep.owners import OWNER_TABLES
 from tests.database.rows import sql
+from tests.support.command import run_command
 
 SHARED_TABLES = {"alembic_version", "api_keys", "jobs", "models", "owner_names"}
 COMMANDS = [
@@ -47,8 +48,7 @@ def test_a_server_without_citus_is_named(database_url):
     if sql(database_url, "SELECT 1 FROM pg_settings WHERE name = 'citus.version'"):
         pytest.skip("this server runs Citus")
     for arguments in COMMANDS:
-        environment = {"SNIP_DATABASE_URL": database_url}
-        result = CliRunner().invoke(main, ["cluster", *arguments], env=environment)
+        result = run_command(database_url, "cluster", *arguments)
         assert (result.exit_code, "does not run Citus" in result.stderr) == (1, True)
 
 

@@ -4,7 +4,6 @@ import os
 import signal
 import socket
 import subprocess
-import sys
 import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,7 +15,7 @@ from app.database.embedded.server import EmbeddedServer
 from app.owners.keys import list_keys
 from app.owners.owner import DEMO_OWNER, PERSONAL_OWNER
 from app.settings import Settings
-from tests.support.server import Server
+from tests.support.server import SNIP, Server
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +29,7 @@ def start(home, *arguments, **environment):
     # Using this URL would fail, in the command or in its server.
     settings = {"SNIP_HOME": str(home), "SNIP_DATABASE_URL": "not a database"}
     return subprocess.Popen(
-        [sys.executable, "-m", "app", *map(str, arguments)],
+        [*SNIP, *map(str, arguments)],
         env=os.environ | settings | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

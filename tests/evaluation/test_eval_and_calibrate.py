@@ -1,11 +1,9 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 
-from app.cli.main import main
-from app.context import open_snip
 from app.upkeep.owners import OWNER_TABLES
+from tests.support.command import run_command
 from tests.support.links import codes, link, store
 
 TITLES = {"shoes": "Children's running shoes", "tax": "Quarterly tax filing", "sofa": "Sofa beds"}
@@ -13,18 +11,9 @@ QUERIES = {"1": "sneakers", "2": "tax", "3": "xqzvtkw", "4": "not judged"}
 
 
 @pytest.fixture
-def snip(settings):
-    with open_snip(settings) as opened:
-        yield opened
-
-
-@pytest.fixture
 def run(settings):
     def invoke(*arguments, status=0):
-        env = {"SNIP_DATABASE_URL": settings.database_url, "SNIP_HOME": str(settings.home)}
-        result = CliRunner().invoke(
-            main, list(map(str, arguments)), env=env, catch_exceptions=False
-        )
+        result = run_command(settings.database_url, *arguments)
         assert result.exit_code == status, result.output
         return json.loads(result.stdout) if "--json" in arguments else result.output
 

@@ -3,8 +3,6 @@
 import json
 import os
 import subprocess
-import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -28,9 +26,11 @@ from app.upkeep.switching import cancel_switch, switch_model
 from app.vectors import backlog
 from app.vectors.models import current_models
 from app.vectors.passages import read_vectors
+from tests.support.client import find, put
 from tests.support.links import ask, link, store
-from tests.support.server import running_server
-from tests.support.vectors import delete_codes, eventually, indexes_of, made_up, sql
+from tests.support.server import SNIP, running_server
+from tests.support.threads import eventually, repeating
+from tests.support.vectors import delete_codes, indexes_of, made_up, sql
 
 OLD = "intfloat/e5-small-v2"
 NEW = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -227,35 +227,27 @@ def test_a_server_frees_the_old_model_and_clears_up_after_a_killed_switch(filled
 
 
 def test_a_running_server_follows_the_command_under_searches_and_writes(filled):
-    url, done, models = filled.database.url, threading.Event(), []
+    url, models = filled.database.url, []
 
-    def use(client):
-        while not done.wait(0.05):
-            code = f"live{len(models)}"
-            title = f"Recipe number {len(models)} for apple pie"
-            assert client.post("/v1/links", json={"links": [link(code, title)]}).status_code == 200
-            options = {"mode": "vector", "explain": True, "limit": 100, "min_similarity": -1}
-            answer = client.get("/v1/search", params={"q": title, **options}).json()
-            # With one model's query and another's vectors, the cosine would be about 0.
-            assert {hit["code"]: hit["score"] for hit in answer["hits"]}[code] > 0.8
-            models.append(answer["explain"]["model"])
+    def use(number):
+        code, title = f"live{number}", f"Recipe number {number} for apple pie"
+        assert put(client, code, title).status_code == 200
+        options = {"mode": "vector", "explain": True, "limit": 100, "min_similarity": -1}
+        answer = find(client, title, **options).json()
+        # With one model's query and another's vectors, the cosine would be about 0.
+        assert {hit["code"]: hit["score"] for hit in answer["hits"]}[code] > 0.8
+        models.append(answer["explain"]["model"])
 
     with (
         running_server(url, SNIP_LOG_LEVEL="warning") as server,
         server.client(create_key(filled.database, 1)) as client,
-        ThreadPoolExecutor() as pool,
+        repeating([use], pause=0.05) as [using],
     ):
-        using = pool.submit(use, client)
-        try:
-            eventually(lambda: models or using.done())
-            printed = subprocess.check_output(
-                [sys.executable, "-m", "app", "model", "switch", NEW, "--json"],
-                env=os.environ | {"SNIP_DATABASE_URL": url},
-            )
-            eventually(lambda: NEW in models or using.done())
-        finally:
-            done.set()
-        using.result()
+        eventually(lambda: models or using.done())
+        printed = subprocess.check_output(
+            [*SNIP, "model", "switch", NEW, "--json"], env=os.environ | {"SNIP_DATABASE_URL": url}
+        )
+        eventually(lambda: NEW in models or using.done())
     assert [(m["name"], m["dimensions"]) for m in json.loads(printed)] == [(NEW, 384)]
     assert models == [OLD] * models.count(OLD) + [NEW] * models.count(NEW)
     assert drain(filled) == 0

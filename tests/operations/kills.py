@@ -5,11 +5,10 @@ import os
 import random
 import signal
 import subprocess
-import threading
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 
 import httpx
 
@@ -22,13 +21,13 @@ from app.owners.keys import create_key
 from app.settings import Settings
 from app.upkeep.embedding import drain
 from app.vectors.models import current_models
-from tests.operations.service import SMALL_MODEL, stale_vectors
+from tests.operations.service import SMALL_MODEL, TOPICS, stale_vectors
 from tests.support.links import link, store
-from tests.support.server import SNIP, eventually, running_server
+from tests.support.server import SNIP, running_server
+from tests.support.threads import eventually, repeating
 
 VICTIMS = "server", "postgres", "ingest", "index", "switch"
 MODELS = SMALL_MODEL, "intfloat/e5-small-v2"
-TOPICS = "Sourdough bread", "Tax returns", "Mountain bikes", "Jazz piano", "Coral reefs"
 WRITTEN, INGESTED, INDEXED = 1, 2, 3  # owners
 FILE_LINKS = 100
 GROUP = "abc"
@@ -43,7 +42,7 @@ class Writer:
         self._possible = {}  # by group: the last acknowledged version, and any tried since
         self.acknowledged = 0
 
-    def write(self, client):
+    def write(self, client, _number):
         self._version += 1
         group, version = f"{self._name}{self._chance.randrange(6)}", self._version
         title, is_delete = f"{self._chance.choice(TOPICS)} {version}", self._chance.random() < 0.2
@@ -90,21 +89,10 @@ class Installation:
 
     @contextmanager
     def _writing(self):
-        done = threading.Event()
-
-        def keep_writing(writer):
-            with self._server.client(self._key) as client:
-                while not done.wait(0.15):
-                    writer.write(client)
-
-        with ThreadPoolExecutor() as pool:
-            running = [pool.submit(keep_writing, writer) for writer in self.writers]
-            try:
+        with self._server.client(self._key) as client:
+            steps = [partial(writer.write, client) for writer in self.writers]
+            with repeating(steps, pause=0.15):
                 yield
-            finally:
-                done.set()
-            for future in running:
-                future.result()
 
     def _command(self, victim):
         if victim == "index":

@@ -15,9 +15,11 @@ from app.settings import Settings
 from app.upkeep.embedding import Batch, encode_batch
 from app.vectors.models import active_encoder
 from app.vectors.passages import read_vectors
-from tests.support.server import Server, eventually, running_server
+from tests.support.server import Server, running_server
+from tests.support.threads import eventually
 
 SMALL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+TOPICS = "Sourdough bread", "Tax returns", "Mountain bikes", "Jazz piano", "Coral reefs"
 
 
 class Service(NamedTuple):
@@ -62,23 +64,6 @@ def started(database_url, folder, *arguments, through=None, **options):
         running_server(through or database_url, *arguments, stderr=stderr, **options) as server,
     ):
         yield Service(server, snip, log)
-
-
-def put(client, code, title, **fields):
-    body = {"url": "https://example.com/", "title": title, **fields}
-    return client.put(f"/v1/links/{code}", json=body)
-
-
-def find(client, q, **options):
-    return client.get("/v1/search", params={"q": q, **options})
-
-
-def found(client, q, **options):
-    return [hit["code"] for hit in find(client, q, **options).raise_for_status().json()["hits"]]
-
-
-def error_of(response):
-    return response.status_code, response.json()["error"]["code"]
 
 
 def waiting_for_locks(snip):

@@ -7,11 +7,10 @@ from app.indexes.upkeep import choose_index
 from app.operations.agreement import disagreements
 from app.upkeep.embedding import drain
 from app.upkeep.owners import OwnerChange, change_owner, delete_owner
-from tests.operations.service import put, stale_vectors, waiting_for_locks
+from tests.operations.service import TOPICS, stale_vectors, waiting_for_locks
+from tests.support.client import put
 from tests.support.links import link, store
-from tests.support.server import eventually
-
-TOPICS = "Sourdough bread", "Tax returns", "Mountain bikes", "Jazz piano", "Coral reefs"
+from tests.support.threads import eventually
 
 
 def test_writers_to_the_same_links_neither_deadlock_nor_leave_stale_vectors(service, new_owner):

@@ -15,6 +15,7 @@ from app.upkeep.embedding import drain
 from tests.operations.service import SMALL_MODEL
 from tests.support.links import ask, link, store
 from tests.support.server import SNIP
+from tests.support.vectors import sql
 
 LINKS = [
     link("shoes", "Running shoes for children", tags=["sport"]),
@@ -59,11 +60,6 @@ def shared(new_database):
         yield snip
 
 
-def run(snip, statement):
-    with snip.database.transaction() as conn:
-        conn.execute(statement)
-
-
 def checks(diagnosis, status):
     return {found.check for found in diagnosis.findings if found.status == status}
 
@@ -78,7 +74,7 @@ def test_damage_is_found_and_repaired(shared, new_owner, damage):
     owner = new_owner()
     store(shared, owner, LINKS)
     before = answers(shared, owner)
-    run(shared, damage.format(owner=owner))
+    sql(shared, damage.format(owner=owner))
 
     assert checks(diagnose(shared.settings, owner=str(owner)), "fault") == DAMAGE[damage]
     assert diagnose(shared.settings, owner=str(owner), repair=True).ok
@@ -90,8 +86,8 @@ def test_damage_is_found_and_repaired(shared, new_owner, damage):
 def test_links_changed_by_hand_are_indexed_as_they_now_stand(snip):
     store(snip, 1, LINKS)
     store(snip, 2, LINKS)
-    run(snip, "UPDATE links SET title = 'Sourdough bread' WHERE owner_id = 1 AND code = 'shoes'")
-    run(snip, "DELETE FROM links WHERE owner_id = 2; DELETE FROM owners WHERE owner_id = 2")
+    sql(snip, "UPDATE links SET title = 'Sourdough bread' WHERE owner_id = 1 AND code = 'shoes'")
+    sql(snip, "DELETE FROM links WHERE owner_id = 2; DELETE FROM owners WHERE owner_id = 2")
 
     faults = {(f.owner_id, f.check) for f in diagnose(snip.settings).findings if f.owner_id}
     assert faults >= {
@@ -133,7 +129,7 @@ def test_a_lost_index_is_built_again_as_the_migration_made_it(snip):
     before = definitions()
     assert before.keys() == PLAIN_INDEXES.keys()
     for name in before:
-        run(snip, f"DROP INDEX {name}")
+        sql(snip, f"DROP INDEX {name}")
     assert checks(diagnose(snip.settings), "fault") == {"indexes"}
     assert checks(diagnose(snip.settings, repair=True), "repaired") == {"indexes"}
     assert definitions() == before
@@ -146,7 +142,7 @@ def test_a_vector_index_that_is_due_is_advice_and_one_that_is_lost_is_a_fault(sn
     assert "indexes" in checks(diagnose(settings, data=False, repair=True), "repaired")
     with snip.database.transaction() as conn:
         [(name,)] = conn.execute("SELECT relname FROM pg_class WHERE relname LIKE 'near%'")
-    run(snip, f"DROP INDEX {name}")
+    sql(snip, f"DROP INDEX {name}")
     assert checks(diagnose(settings, data=False), "fault") == {"indexes"}
     assert diagnose(settings, data=False, repair=True).ok
 
@@ -154,7 +150,7 @@ def test_a_vector_index_that_is_due_is_advice_and_one_that_is_lost_is_a_fault(sn
 @pytest.mark.parametrize("damage", ["DROP TABLE postings", "ALTER TABLE links DROP words"])
 def test_a_broken_schema_is_a_finding(snip, damage):
     store(snip, 1, LINKS, embed=False)
-    run(snip, damage)
+    sql(snip, damage)
     assert "data" in checks(diagnose(snip.settings), "fault")
 
 
@@ -180,6 +176,6 @@ def test_the_command_exits_with_1_only_for_a_fault(snip):
     assert status == 0
     assert "SNIP_POOL is not a setting" in text
     assert "wait for vectors" in text
-    run(snip, "DELETE FROM postings")
+    sql(snip, "DELETE FROM postings")
     status, text = doctor("--json")
     assert (status, json.loads(text)["ok"]) == (1, False)

@@ -15,7 +15,7 @@ from app.api.authentication import KEY_CACHE_SECONDS, mint_token
 from app.owners import keys
 from app.search.request import Filters
 from app.upkeep.owners import OWNER_TABLES, OwnerChange, change_owner
-from tests.operations.service import error_of, find, put
+from tests.support.client import error_of, find, put
 from tests.support.links import link, store
 from tests.support.server import bearer
 

@@ -4,9 +4,10 @@ import shutil
 import pytest
 
 from app.vectors.models import active_encoder
-from tests.operations.service import error_of, find, found, put
+from tests.support.client import error_of, find, found, put
 from tests.support.postgres import with_role
-from tests.support.server import SNIP, eventually
+from tests.support.server import SNIP
+from tests.support.threads import eventually
 
 PRIVATE = "quokkaberry"
 

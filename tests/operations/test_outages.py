@@ -13,9 +13,11 @@ from app.operations import model_loading
 from app.owners.keys import create_key
 from app.settings import Settings
 from tests.operations.relay import Relay
-from tests.operations.service import SMALL_MODEL, error_of, find, found, put
+from tests.operations.service import SMALL_MODEL
+from tests.support.client import error_of, find, found, put
 from tests.support.links import ask, link, store
-from tests.support.server import eventually, running_server
+from tests.support.server import running_server
+from tests.support.threads import eventually
 
 AWAY = 503, "database_unavailable"
 

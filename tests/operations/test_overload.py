@@ -9,8 +9,10 @@ import pytest
 
 from app import limits
 from app.owners.owner import lock_owners
-from tests.operations.service import error_of, find, found, put, waiting_for_locks
-from tests.support.server import bearer, eventually
+from tests.operations.service import waiting_for_locks
+from tests.support.client import error_of, find, found, put
+from tests.support.server import bearer
+from tests.support.threads import eventually
 
 JSON = {"Content-Type": "application/json"}
 

@@ -15,8 +15,10 @@ from app.database import schema
 from app.indexes.upkeep import choose_index
 from app.operations.doctor import diagnose
 from tests.operations.relay import Relay
-from tests.operations.service import find, found, put, started
-from tests.support.server import eventually, free_port
+from tests.operations.service import started
+from tests.support.client import find, found, put
+from tests.support.server import free_port
+from tests.support.threads import eventually
 
 SETTINGS = "search_path", "statement_timeout", "lock_timeout", "enable_seqscan", "enable_sort"
 

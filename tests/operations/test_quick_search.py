@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from app.api.quick_search import from_query
 from app.api.routes.search import SearchQuery
-from tests.operations.service import put
+from tests.support.client import put
 
 app = FastAPI()
 

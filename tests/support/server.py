@@ -4,11 +4,12 @@ import os
 import socket
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import httpx
+
+from tests.support.threads import eventually
 
 SNIP = sys.executable, "-m", "app"
 
@@ -32,15 +33,6 @@ def bearer(key):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
-
-
-def eventually(condition, seconds=30):
-    """The condition's first true value."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.05)
-    return value
 
 
 @contextmanager

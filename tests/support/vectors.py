@@ -1,13 +1,12 @@
 """Owners of any size, on made-up vectors that cluster by topic as real ones do."""
 
-import time
-
 import numpy as np
 
 from app.database.connection import owner_sql
 from app.links.deleting import Delete, delete_links
 from app.links.model import LinkInput
 from app.links.writing import Supplied, Write, write_links
+from tests.support.threads import eventually as eventually
 
 _world = np.random.default_rng(0)
 _AXES = _world.normal(size=(48, 768))
@@ -55,11 +54,3 @@ def indexes_of(snip, owner_id):
         " WHERE replace(pg_get_expr(indpred, indrelid), '''', '') ~ %s",
         rf"{owner_sql(owner_id)}\M",
     )
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result
