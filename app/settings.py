@@ -34,6 +34,7 @@ class Settings(BaseSettings):
     rate_limit: float | None = Field(None, gt=0)
     background_work: bool = True
     index_threshold: int = Field(20_000, ge=100)
+    signs_megabytes: int = Field(128, ge=0)
 
     cors_origins: str = ""
     log_level: LogLevel = "info"

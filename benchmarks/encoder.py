@@ -25,7 +25,7 @@ CLIENTS = 16
 PASSAGE_CHARACTERS = 720  # About 160 tokens.
 _STARTS = {
     "snip": "from app.embedding.encoder import Settings, load_encoder\n"
-    "load_encoder(Settings(), sys.argv[1]).submit_query('red shoes').result()",
+    "load_encoder(Settings(), sys.argv[1]).submit_query('red shoes')()",
     "reference": "from sentence_transformers import SentenceTransformer\n"
     "SentenceTransformer(sys.argv[1], device='cpu', local_files_only=True).encode('red shoes')",
 }
@@ -76,7 +76,7 @@ def query_times_under_load(encoder: Encoder, texts: Texts) -> list[float]:
         times = []
         for query in texts.queries:
             time.sleep(0.01)
-            times += query_times(lambda text: encoder.submit_query(text).result(), [query])
+            times += query_times(lambda text: encoder.submit_query(text)(), [query])
         done.set()
         loading.result()
     return times
@@ -93,9 +93,7 @@ def cold_start(system: str, model: str) -> tuple[float, float]:
 def compare(settings: Settings, model: str, texts: Texts) -> dict[str, tuple[float, ...]]:
     """Each figure for Snip, then for sentence-transformers where it has one."""
     encoder = load_encoder(settings, model)
-    ours = _measure(
-        lambda text: encoder.submit_query(text).result(), encoder.encode_documents, texts
-    )
+    ours = _measure(lambda text: encoder.submit_query(text)(), encoder.encode_documents, texts)
     loaded = query_times_under_load(encoder, texts)
 
     from app.embedding.reference import Reference

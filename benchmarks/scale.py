@@ -29,7 +29,7 @@ from app.indexes.status import index_status
 from app.indexes.upkeep import choose_index
 from app.links.deleting import Delete, delete_links
 from app.links.model import LinkInput
-from app.links.reading import batch_after, owners_with_links
+from app.links.reading import link_batches, owners_with_links
 from app.links.writing import Supplied, Write, write_links
 from app.search.engine import search
 from app.search.request import SearchRequest
@@ -37,8 +37,10 @@ from app.search.state import read_state
 from app.search.stopwatch import Stopwatch
 from app.vectors.kinds import DEFAULT_KIND, KINDS
 from app.vectors.models import active_encoder
-from app.vectors.nearest import Allowed, Nearest, nearest
+from app.vectors.nearest import Nearest, nearest
 from app.vectors.passages import Vectors, read_vectors
+from app.vectors.scoring import Allowed
+from app.vectors.signs import sign_cache
 from benchmarks import scale_links as layout
 
 Row = dict[str, Any]
@@ -100,7 +102,8 @@ class Truth:
         with searching(self.snip) as conn:
             state = read_state(conn, self.owner_id)
             assert state is not None
-            ask = partial(nearest, conn, state.vectors, depth=DEPTH, allowed=allowed)
+            cache = sign_cache(self.snip.settings.signs_megabytes)
+            ask = partial(nearest, conn, state.vectors, depth=DEPTH, cache=cache, allowed=allowed)
             for _ in range(2):
                 runs = [timed(partial(ask, query)) for query in self.queries]
         answers, times = zip(*runs, strict=True)
@@ -125,7 +128,7 @@ def recall(snip: Snip, queries: list[str], options: argparse.Namespace) -> Itera
 def common_word_queries(snip: Snip, count: int) -> list[str]:
     """One to four of the huge owner's thirty commonest words."""
     with searching(snip) as conn:
-        rows = batch_after(conn, layout.HUGE, -1)
+        rows = next(link_batches(conn, layout.HUGE))
     texts = (f"{row.title} {row.notes} {row.url}".lower() for row in rows)
     words = Counter(word for text in texts for word in re.findall("[a-z]+", text))
     common = [word for word, _ in words.most_common(30)]

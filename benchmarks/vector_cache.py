@@ -2,11 +2,11 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future
 from pathlib import Path
 
 import numpy as np
 
+from app.embedding.batcher import Pending
 from app.embedding.encoder import Encoder
 from app.embedding.runtime import Rows
 from app.links.model import LinkInput
@@ -37,12 +37,10 @@ class VectorCache:
         """Makes the encoder answer queries from here. Never for a run that times anything."""
         submit = self._encoder.submit_query
 
-        def query(text: str) -> Future[Rows]:
+        def query(text: str) -> Pending:
             if (key := _key("query", text)) not in self._known:
-                self._known[key] = submit(text).result()
-            done: Future[Rows] = Future()
-            done.set_result(self._known[key])
-            return done
+                self._known[key] = submit(text)()
+            return lambda: self._known[key]
 
         self._encoder.submit_query = query
 

@@ -30,6 +30,7 @@ CREATE TABLE snip.api_keys (
     created_at timestamptz NOT NULL DEFAULT now(),
     revoked_at timestamptz
 );
+CREATE INDEX api_keys_owner ON snip.api_keys (owner);
 
 CREATE TABLE snip.owner_names (
     name  text PRIMARY KEY,
@@ -113,7 +114,10 @@ CREATE TABLE snip.vector_sets (
     owner_id     bigint NOT NULL,
     model_id     smallint NOT NULL,
     vectors      integer NOT NULL DEFAULT 0,
-    index_kind   text,     -- of the index that is ready, then any crowds that it leaves out
+    stamps       jsonb NOT NULL DEFAULT '{}',  -- by block of link ids, new at each change
+    index_kind   text,     -- of the index that is ready
+    index_name   text,
+    crowds       bytea,    -- that it leaves out
     index_choice text,     -- an operator's choice, which outranks the automatic one
     candidates   integer,  -- from `snip recall --target`
     gate         jsonb,    -- from `snip calibrate --owner`

@@ -2,15 +2,14 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from app import limits
-from app.embedding.batcher import Batcher
+from app.embedding.batcher import Batcher, Pending
 from app.embedding.card import Card
 from app.embedding.runtime import Rows, Runtime, failing_as_unavailable, open_runtime, tokenizable
 from app.embedding.store import canonical_name
@@ -33,8 +32,8 @@ class Encoder:
         self._model = runtime
         self._batcher = Batcher(partial(_start, runtime))
 
-    def submit_query(self, text: str) -> Future[Rows]:
-        """Returns at once. A failure is raised by the future."""
+    def submit_query(self, text: str) -> Pending:
+        """Returns at once."""
         return self._submit(text, self._card.query_prompt)
 
     def encode_queries(self, texts: Sequence[str]) -> Rows:
@@ -43,21 +42,21 @@ class Encoder:
     def encode_documents(self, texts: Sequence[str]) -> Rows:
         return self._encode(texts, self._card.document_prompt)
 
-    def _submit(self, text: str, prompt: str) -> Future[Rows]:
+    def _submit(self, text: str, prompt: str) -> Pending:
         return self._batcher.submit(*self._model.prepare(tokenizable(text), prompt))
 
     def _encode(self, texts: Sequence[str], prompt: str) -> Rows:
         places = {text: n for n, text in enumerate(dict.fromkeys(texts))}
         if sum(map(len, places)) <= URGENT_CHARACTERS:
-            futures = [self._submit(text, prompt) for text in places]
-            rows = np.array([future.result() for future in futures], np.float32)
+            pending = [self._submit(text, prompt) for text in places]
+            rows = np.array([wait() for wait in pending], np.float32)
         else:
             with failing_as_unavailable(_FAILED):
                 rows = _as_stored(self._model.run([tokenizable(text) for text in places], prompt))
         return rows.reshape(-1, limits.DIMENSIONS)[[places[text] for text in texts]]
 
 
-def _start(runtime: Runtime, batch: list[Any]) -> Callable[[], Rows]:
+def _start(runtime: Runtime, batch: list[Any]) -> Pending:
     with failing_as_unavailable(_FAILED):
         wait = runtime.start(batch)
 

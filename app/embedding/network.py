@@ -128,8 +128,10 @@ def lay_out(batch: Sequence[Encoding]) -> list[NDArray[Any]]:
     ids = [token for tokens in batch for token in tokens.ids]
     types = [kind for tokens in batch for kind in tokens.type_ids]
     grid = (lengths.cumsum() - lengths)[:, None] + columns * mask
-    # Each new token count compiles and keeps its own kernels, so long ones are rounded up.
-    spare = -len(cells) % TOKEN_STEP if len(cells) > 4 * TOKEN_STEP else 0
+    # Each token count compiles and keeps its own kernels, and a change from one batch to the next
+    # costs more than a few spare tokens do. So most queries get the same count.
+    step = TOKEN_STEP // 2 if TOKEN_STEP < len(cells) <= 4 * TOKEN_STEP else TOKEN_STEP
+    spare = -len(cells) % step
     per_token = np.zeros((4, len(cells) + spare), np.int32)
     per_token[:, : len(cells)] = ids, types, cells % len(columns), cells
     return [*per_token, grid.astype(np.int32), mask.astype(np.float32)]

@@ -11,9 +11,8 @@ import orjson
 
 from app.context import Snip
 from app.export.cells import to_cell
-from app.links.reading import owners_with_links
+from app.links.reading import link_batches, owners_with_links
 from app.links.row import PUBLIC_FIELDS
-from app.links.walking import walk_links
 from app.vectors.models import active_model
 from app.vectors.passages import read_vectors
 
@@ -44,7 +43,7 @@ def _batches(snip: Snip, owner_id: int | None, vectors: bool) -> Iterator[list[E
         model = active_model(conn) if vectors else None
         for owner in owners_with_links(conn) if owner_id is None else [owner_id]:
             named: Exported = {"owner_id": owner} if owner_id is None else {}
-            for rows in walk_links(conn, owner):
+            for rows in link_batches(conn, owner):
                 links = [named | {name: getattr(r, name) for name in PUBLIC_FIELDS} for r in rows]
                 if model:
                     found = read_vectors(conn, owner, model.id, [row.id for row in rows])

@@ -4,9 +4,9 @@ from app.context import Snip
 from app.database.admin import explained
 from app.database.connection import Connection, is_direct
 from app.indexes.catalogue import new_name
-from app.vectors.crowds import CROWD_COPIES, crowds_as_text, find_crowds, outside_sql
+from app.vectors.crowds import CROWD_COPIES, find_crowds, outside_sql
 from app.vectors.kinds import KINDS
-from app.vectors.nearest import VectorSet
+from app.vectors.sets import OwnIndex, VectorSet
 
 # Earlier releases of pgvector can overflow a buffer in a parallel build (CVE-2026-3172).
 _SAFE_IN_PARALLEL = "{0,8,2}"
@@ -36,8 +36,7 @@ def _make_room(conn: Connection, needed_bytes: int) -> None:
         conn.execute(f"SET maintenance_work_mem = {kilobytes:d}; SET statement_timeout = 0")
 
 
-def create_index(snip: Snip, vectors: VectorSet, kind_name: str, leaf: str) -> str:
-    """Returns what searches must know of it, as `VectorSet.index_record`."""
+def create_index(snip: Snip, vectors: VectorSet, kind_name: str, leaf: str) -> OwnIndex:
     kind, schema = KINDS[kind_name], snip.database.qualified("")
     with snip.database.transaction(snapshot=True, patient=True) as conn:
         crowds = find_crowds(conn, vectors.where, CROWD_COPIES)
@@ -50,7 +49,7 @@ def create_index(snip: Snip, vectors: VectorSet, kind_name: str, leaf: str) -> s
             f"CREATE INDEX CONCURRENTLY {name} ON snip.{leaf} USING {kind.method} ({column})"
             f" WITH ({kind.options(vectors.vectors)}) WHERE {vectors.where}{outside_sql(crowds)}"
         )
-    return f"{kind_name} {name} {crowds_as_text(crowds)}" if len(crowds) else kind_name
+    return OwnIndex(kind_name, name, crowds.tobytes())
 
 
 def drop_index(snip: Snip, name: str) -> None:

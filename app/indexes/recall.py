@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 
 import numpy as np
 from pydantic import BaseModel
@@ -15,8 +16,11 @@ from app.links.reading import links_by_id
 from app.owners.owner import lock_owners
 from app.search.state import SEARCH_SETTINGS, read_state
 from app.vectors.models import encoder_for
-from app.vectors.nearest import Allowed, Nearest, VectorSet, nearest
+from app.vectors.nearest import Nearest, nearest
 from app.vectors.passages import Vectors
+from app.vectors.scoring import Allowed
+from app.vectors.sets import VectorSet
+from app.vectors.signs import sign_cache
 
 PLACES = 10
 DEPTH = 100  # as a search asks
@@ -65,18 +69,24 @@ class Trial:
     """Queries with their exact answers, under one filter."""
 
     def __init__(
-        self, conn: Connection, vectors: VectorSet, queries: Vectors, allowed: Allowed | None
+        self,
+        snip: Snip,
+        conn: Connection,
+        vectors: VectorSet,
+        queries: Vectors,
+        allowed: Allowed | None,
     ) -> None:
-        self._conn, self._queries, self._allowed = conn, queries, allowed
+        self._conn, self._queries = conn, queries
+        self._nearest = partial(
+            nearest, cache=sign_cache(snip.settings.signs_megabytes), allowed=allowed
+        )
         self._truths, self.exact_ms = self._run(vectors, exact=True)
 
     def _run(self, vectors: VectorSet, *, exact: bool) -> tuple[list[Nearest], list[float]]:
         answers, times = [], []
         for query in self._queries:
             started = time.perf_counter()
-            answers.append(
-                nearest(self._conn, vectors, query, DEPTH, allowed=self._allowed, exact=exact)
-            )
+            answers.append(self._nearest(self._conn, vectors, query, DEPTH, exact=exact))
             times.append(1000 * (time.perf_counter() - started))
         return answers, times
 
@@ -144,10 +154,10 @@ def measure_recall(
         link_ids = [row[0] for row in conn.execute(select, binary=True).fetchall()]
         texts = queries or _sample_queries(conn, owner_id, link_ids, sample)
         encoded = encoder_for(snip, state.model).encode_queries(texts)
-        trial = Trial(conn, vectors, encoded, None)
+        trial = Trial(snip, conn, vectors, encoded, None)
         filtered, curve = [], []
         for label, allowed in sample_filters(link_ids).items():
-            filtered.append(Trial(conn, vectors, encoded, allowed).point(vectors, label))
+            filtered.append(Trial(snip, conn, vectors, encoded, allowed).point(vectors, label))
             advance(1)
         for candidates in CURVE:
             curve.append(trial.point(vectors._replace(candidates=candidates)))

@@ -55,10 +55,10 @@ def index_status(
     return statuses
 
 
-def index_faults(snip: Snip) -> list[str]:
-    """A sentence for each owner that `mend_indexes` would work on. A running build is no fault."""
+def index_faults(snip: Snip) -> list[tuple[int, str]]:
+    """Each owner that `mend_indexes` would work on, and why. A running build is no fault."""
     return [
-        f"Owner {status.owner_id} {_PROBLEMS[status.state]}."
+        (status.owner_id, f"Owner {status.owner_id} {_PROBLEMS[status.state]}.")
         for status in index_status(snip, small_too=False)
         if status.state in _PROBLEMS
     ]

@@ -7,9 +7,10 @@ from typing import NamedTuple
 from app.context import Snip
 from app.database.connection import Connection, id_array
 from app.indexes.catalogue import Index, read_indexes
-from app.vectors.crowds import CROWD_COPIES, MOST_CROWDS, find_crowds
+from app.vectors import sets
+from app.vectors.crowds import CROWD_COPIES, MOST_CROWDS, find_crowds, unpacked
 from app.vectors.kinds import DEFAULT_KIND, KINDS, NARROW_KIND
-from app.vectors.nearest import VectorSet, is_narrow
+from app.vectors.sets import OwnIndex, VectorSet, is_narrow, vector_set
 
 NO_INDEX = "none"  # an operator's choice, beside the kinds
 # An owner that hovers at the threshold must not build and drop by turns.
@@ -28,9 +29,11 @@ class Standing(NamedTuple):
     sound: Index | None = None  # the newest index, if it is all that it should be
 
     @property
-    def record(self) -> str | None:
+    def record(self) -> OwnIndex | None:
         """What searches should be told."""
-        return self.vectors.index_record if self.sound and self.sound.omits_crowds else self.wanted
+        if self.sound and self.sound.omits_crowds:
+            return self.vectors.own_index
+        return self.sound and OwnIndex(self.sound.kind, self.sound.name)
 
     @property
     def problem(self) -> str | None:
@@ -40,7 +43,7 @@ class Standing(NamedTuple):
             return "outdated" if self.indexes else "missing"
         if len(self.indexes) > bool(self.wanted):
             return "surplus"
-        return "unrecorded" if self.vectors.index_record != self.record else None
+        return "unrecorded" if self.vectors.own_index != self.record else None
 
 
 def _is_outgrown(index: Index, vectors: int) -> bool:
@@ -51,7 +54,8 @@ def _is_outgrown(index: Index, vectors: int) -> bool:
 
 def _has_new_crowd(conn: Connection, index: Index, vectors: VectorSet) -> bool:
     """Looking takes a scan, so it is done only after the owner has grown by a crowd's size."""
-    known = {bits.tobytes() for bits in vectors.crowds["bits"]} if index.omits_crowds else set()
+    omitted = vectors.own_index.crowds if vectors.own_index and index.omits_crowds else b""
+    known = {bits.tobytes() for bits in unpacked(omitted)["bits"]}
     looked_at = _free_of_new_crowds.get(index.name, index.built_for)
     if abs(vectors.vectors - looked_at) < CROWD_COPIES or len(known) == MOST_CROWDS:
         return False
@@ -70,9 +74,9 @@ def _standing(
     conn: Connection, vectors: VectorSet, choice: str | None, indexes: list[Index], threshold: int
 ) -> Standing:
     # An index whose crowds were never recorded cannot be asked, so it is as good as invalid.
-    recorded = (vectors.index_record or "").split(" ")
+    recorded = vectors.own_index and vectors.own_index.name
     indexes = [
-        index._replace(valid=False) if index.omits_crowds and index.name not in recorded else index
+        index._replace(valid=False) if index.omits_crowds and index.name != recorded else index
         for index in indexes
     ]
     newest = next((index for index in reversed(indexes) if index.valid), None)
@@ -111,17 +115,23 @@ def survey(
         models = id_array(model_id for model_id in states if states[model_id] == state != "retired")
         conn.execute("SET LOCAL enable_seqscan = on")
         rows = conn.execute(
-            f"""SELECT owner_id, model_id, vectors, index_kind, candidates, index_choice
+            f"""SELECT owner_id, model_id, index_choice, {sets.COLUMNS}
                 FROM snip.vector_sets
                 WHERE {these} AND model_id = ANY({models}) AND ({small_too or notable})
                 ORDER BY owner_id"""
         ).fetchall()
         standings = [
-            _standing(conn, VectorSet(*row[:5]), row[5], indexes.pop(row[:2], []), threshold)
+            _standing(
+                conn,
+                vector_set(row[0], row[1], row[3:]),
+                row[2],
+                indexes.pop(row[:2], []),
+                threshold,
+            )
             for row in rows
         ]
     return standings + [
-        Standing(VectorSet(owner_id, model_id, 0, None, None), None, None, orphans)
+        Standing(VectorSet(owner_id, model_id), None, None, orphans)
         for (owner_id, model_id), orphans in indexes.items()
         if states.get(model_id, "retired") in (state, "retired")
     ]

@@ -15,7 +15,7 @@ from app.indexes.survey import Standing, suitable_kind, survey
 from app.indexes.vacuuming import vacuum_after_load
 from app.owners.owner import lock_owners
 from app.vectors.kinds import DEFAULT_KIND
-from app.vectors.nearest import VectorSet
+from app.vectors.sets import OwnIndex, VectorSet
 
 
 def settle(snip: Snip, owner_ids: Collection[int]) -> None:
@@ -112,11 +112,11 @@ def _take_step(snip: Snip, standing: Standing, leaf: str) -> None:
     vectors, indexes = standing.vectors, standing.indexes
     if invalid := [index for index in indexes if not index.valid]:
         drop_index(snip, invalid[0].name)
-    elif vectors.index_kind and all(index.kind != vectors.index_kind for index in indexes):
+    elif vectors.own_index and all(index.name != vectors.own_index.name for index in indexes):
         _record(snip, vectors, None)
     elif standing.wanted and not standing.sound:
         _build(snip, vectors, standing.wanted, leaf)
-    elif vectors.index_record != standing.record:
+    elif vectors.own_index != standing.record:
         _record(snip, vectors, standing.record)
     else:
         drop_index(snip, next(index.name for index in indexes if index != standing.sound))
@@ -126,14 +126,15 @@ def _build(snip: Snip, vectors: VectorSet, kind: str, leaf: str) -> None:
     _record(snip, vectors, create_index(snip, vectors, kind, leaf))
 
 
-def _record(snip: Snip, vectors: VectorSet, index: str | None) -> None:
+def _record(snip: Snip, vectors: VectorSet, index: OwnIndex | None) -> None:
     """Tells searches which index to use. A count of candidates holds only for its own plan."""
 
     def work(conn: Connection) -> None:
         lock_owners(conn, [vectors.owner_id])
         conn.execute(
-            f"UPDATE snip.vector_sets SET index_kind = %s, candidates = NULL WHERE {vectors.where}",
-            [index],
+            "UPDATE snip.vector_sets SET index_kind = %s, index_name = %s, crowds = %s,"
+            f" candidates = NULL WHERE {vectors.where}",
+            index or [None] * len(OwnIndex._fields),
         )
 
     snip.database.write(work, patient=True)

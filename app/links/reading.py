@@ -35,7 +35,7 @@ def links_by_id(conn: Connection, owner_id: int, link_ids: Collection[int]) -> d
     return {row[0]: LinkRow._make(row) for row in rows}
 
 
-def batch_after(conn: Connection, owner_id: int, link_id: int) -> list[LinkRow]:
+def _batch_after(conn: Connection, owner_id: int, link_id: int) -> list[LinkRow]:
     """The owner's next links in the order of their ids, as many as make a modest batch."""
     where = f"{owner_sql(owner_id)} AND id > {link_id:d} ORDER BY id LIMIT {_BATCH_LINKS}"
     rows = conn.execute(
@@ -51,22 +51,12 @@ def batch_after(conn: Connection, owner_id: int, link_id: int) -> list[LinkRow]:
 
 def link_batches(conn: Connection, owner_id: int) -> Iterator[list[LinkRow]]:
     """Every link of an owner, oldest first, in bounded memory."""
+    # The planner takes every owner for a small one, and would sort all its links for each batch.
+    conn.execute("SET LOCAL enable_sort = off")
     last = -1
-    while batch := batch_after(conn, owner_id, last):
+    while batch := _batch_after(conn, owner_id, last):
         yield batch
         last = batch[-1].id
-
-
-def key_batches(conn: Connection, owner_id: int) -> Iterator[list[Key]]:
-    """Every (domain, code) of an owner, in bounded memory."""
-    last = ("", "")
-    while batch := conn.execute(
-        f"SELECT domain, code FROM snip.links WHERE {owner_sql(owner_id)}"
-        f" AND (code, domain) > (%s, %s) ORDER BY code, domain LIMIT {_BATCH_LINKS}",
-        last[::-1],
-    ).fetchall():
-        yield batch
-        last = batch[-1]
 
 
 def owners_with_links(conn: Connection) -> list[int]:

@@ -5,8 +5,8 @@ from typing import Any
 from app.database.connection import Connection, id_array, owner_sql
 from app.keywords.document import Document
 from app.keywords.postings import PostingChanges
+from app.links.reading import link_batches
 from app.links.row import LinkRow, analysis_columns, links_sql
-from app.links.walking import walk_links
 from app.owners.owner import Owner, save_owners
 
 
@@ -22,7 +22,7 @@ def reanalyse(conn: Connection, owner: Owner) -> None:
     """In the locked owner's language. Searches see the old index until the transaction commits."""
     conn.execute(f"DELETE FROM snip.postings WHERE {owner_sql(owner.id)}")
     owner.links = owner.label_length = owner.notes_length = 0
-    for rows in walk_links(conn, owner.id):
+    for rows in link_batches(conn, owner.id):
         postings = PostingChanges()
         documents = [row.document(owner.language) for row in rows]
         for row, document in zip(rows, documents, strict=True):

@@ -2,8 +2,8 @@
 
 from app.context import Snip
 from app.database.connection import Connection, owner_sql
+from app.links.reading import link_batches
 from app.links.reanalysis import reanalyse
-from app.links.walking import walk_links
 from app.operations.keyword_audit import KeywordAudit
 from app.operations.vector_audit import VectorAudit
 from app.owners.owner import lock_owners, read_owner
@@ -30,7 +30,7 @@ def disagreements(snip: Snip, owner_id: int, advance: Advance = no_advance) -> d
         if owner.language not in LANGUAGES:
             return {"words": f"its language, {owner.language!r}, is unknown"}
         keywords, vectors = KeywordAudit(conn, owner), VectorAudit(conn, owner_id, repair=False)
-        for rows in walk_links(conn, owner_id):
+        for rows in link_batches(conn, owner_id):
             keywords.add(rows)
             vectors.add(rows)
             advance(len(rows))
@@ -51,7 +51,7 @@ def repair_owner(snip: Snip, owner_id: int, problems: dict[str, str]) -> None:
                 owner.language = DEFAULT_LANGUAGE
             reanalyse(conn, owner)
         audit = VectorAudit(conn, owner_id, repair=True)
-        for rows in walk_links(conn, owner_id):
+        for rows in link_batches(conn, owner_id):
             audit.add(rows)
         audit.finish()
 

@@ -7,10 +7,11 @@ from app.indexes.building import drop_index
 from app.indexes.status import index_faults
 from app.indexes.survey import survey
 from app.indexes.upkeep import mend_indexes
-from app.operations.findings import Finding, Status, finding
+from app.operations.findings import Finding, finding
 
 # The migrations' indexes that enforce nothing, and so can be lost without any error.
 PLAIN_INDEXES = {
+    "api_keys_owner": "snip.api_keys (owner)",
     "links_created": "snip.links (owner_id, created_at, id)",
     "links_words": "snip.links USING gin (owner_id, words)",
     "backlog_order": "snip.backlog (model_id, priority, available_at, owner_id, link_id)",
@@ -33,12 +34,10 @@ def check_indexes(snip: Snip) -> Iterator[Finding]:
     broken = [
         standing.vectors.owner_id
         for standing in survey(snip)
-        if standing.problem == "invalid" or (standing.vectors.index_kind and not standing.indexes)
+        if standing.problem == "invalid" or (standing.vectors.own_index and not standing.indexes)
     ]
-    for sentence in index_faults(snip):
-        is_broken = any(sentence.startswith(f"Owner {owner_id} ") for owner_id in broken)
-        status: Status = "fault" if is_broken else "advice"
-        yield finding("indexes", status, sentence)
+    for owner_id, sentence in index_faults(snip):
+        yield finding("indexes", "fault" if owner_id in broken else "advice", sentence)
 
 
 def repair_indexes(snip: Snip) -> None:

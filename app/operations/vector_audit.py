@@ -8,7 +8,7 @@ from app.links.row import LinkRow, links_sql
 from app.text.passages import split_notes
 from app.vectors import backlog
 from app.vectors.backlog import Priority, Task
-from app.vectors.passages import delete_vectors
+from app.vectors.passages import delete_vectors, recount
 
 _PAST_EVERY_ID = 2**31
 
@@ -104,20 +104,14 @@ class VectorAudit:
             problems["counts"] = f"{counted[model]} vector(s) are counted, of {found[model]}"
         if self._repair:
             self._drop_models(unknown)
-            self._set_counts({model: found[model] for model in miscounted})
+            for model_id in {*found, *counted}.intersection(self._in_use):
+                recount(self._conn, self._owner_id, model_id)
         return problems
 
     def _drop_models(self, model_ids: set[int]) -> None:
         these = f"{self._this} AND model_id = ANY({id_array(model_ids)})"
         for table in "passages", "backlog", "vector_sets":
             self._conn.execute(f"DELETE FROM snip.{table} WHERE {these}")
-
-    def _set_counts(self, vectors_by_model: dict[int, int]) -> None:
-        self._conn.cursor().executemany(
-            "INSERT INTO snip.vector_sets (owner_id, model_id, vectors) VALUES (%s, %s, %s)"
-            " ON CONFLICT (owner_id, model_id) DO UPDATE SET vectors = excluded.vectors",
-            [(self._owner_id, *count) for count in vectors_by_model.items()],
-        )
 
 
 def _fits(stored: _Stored, row: LinkRow) -> bool:

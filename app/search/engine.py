@@ -73,7 +73,7 @@ def search(
             ranking = Ranking(request.model_copy(update={"mode": "keyword"}), words, exact)
         leg = None
         if vector is not None:
-            leg = vector_leg(conn, state, vector, scope, request, reading, watch)
+            leg = vector_leg(snip, conn, state, vector, scope, request, reading, watch)
         ranked, first = ranking.rank(leg, max(end + 1, reranked))
         watch.lap("fuse")
 

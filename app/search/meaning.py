@@ -1,21 +1,17 @@
 """The query's vector, which is made while the keyword leg runs."""
 
 import logging
-from concurrent.futures import Future
-
-import numpy as np
-from numpy.typing import NDArray
 
 from app.context import Snip
+from app.embedding.batcher import Pending
 from app.embedding.store import canonical_name
 from app.errors import SnipError
 from app.search.request import SearchOptions
 from app.vectors.models import Model, encoder_for
 from app.vectors.passages import unit_vectors
+from app.vectors.scoring import Vector
 
 log = logging.getLogger(__name__)
-
-Vector = NDArray[np.float32]
 
 
 class Meaning:
@@ -24,12 +20,11 @@ class Meaning:
     def __init__(self, snip: Snip, request: SearchOptions, text: str) -> None:
         self._snip = snip
         self._request = request
-        self._started: tuple[int, str] | None = None
-        self._future: Future[Vector] = Future()
+        self._started: dict[tuple[int, str], Pending] = {}  # by model and text
         self.failed = False
         if request.mode != "keyword" and not request.own_vector() and text and snip.last_encoder:
             model_id, encoder = snip.last_encoder
-            self._started, self._future = (model_id, text), encoder.submit_query(text)
+            self._started[model_id, text] = encoder.submit_query(text)
 
     def _given(self, vector: list[float], its_model: str | None, model: Model) -> Vector:
         if its_model and canonical_name(its_model) != model.name:
@@ -47,11 +42,11 @@ class Meaning:
         if own := self._request.own_vector():
             return self._given(*own, model)
         try:
-            if self._started != (model.id, text):
+            if (model.id, text) not in self._started:
                 encoder = encoder_for(self._snip, model)
                 self._snip.last_encoder = model.id, encoder
-                self._future = encoder.submit_query(text)
-            return self._future.result()
+                self._started[model.id, text] = encoder.submit_query(text)
+            return self._started[model.id, text]()
         except SnipError as error:
             if error.code != "model_unavailable":
                 raise

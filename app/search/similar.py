@@ -60,7 +60,7 @@ def similar(
             options = SearchOptions.model_construct(
                 mode="vector", exact=request.exact, min_similarity=request.min_similarity
             )
-            leg = vector_leg(conn, state, vector, scope, options, Reading(), Stopwatch())
+            leg = vector_leg(snip, conn, state, vector, scope, options, Reading(), Stopwatch())
             ranked, _ = Ranking(options, no_words, []).rank(_without(given.id, leg), end + 1)
         page = ranked[request.offset : end]
         rows = links_by_id(conn, owner_id, [item.link for item in page])

@@ -11,14 +11,15 @@ from app.errors import SnipError
 from app.owners import owner
 from app.owners.owner import Owner
 from app.search.scale import UNMEASURED, Scale, learn_scale, stored_scale
-from app.vectors import models
+from app.vectors import models, sets
+from app.vectors.kinds import SCAN_SETTINGS
 from app.vectors.models import Model
-from app.vectors.nearest import VectorSet
+from app.vectors.sets import VectorSet, vector_set
 
 log = logging.getLogger(__name__)
 
 # With sorting priced out, an owner's vector index is used whatever the statistics say.
-SEARCH_SETTINGS = "SET LOCAL enable_sort = off; SET LOCAL enable_bitmapscan = off;"
+SEARCH_SETTINGS = f"SET LOCAL enable_sort = off; SET LOCAL enable_bitmapscan = off; {SCAN_SETTINGS}"
 # Planning would take longer than running, and no parameter changes what the best plan is.
 _PLAN_ONCE = "SET LOCAL plan_cache_mode = force_generic_plan;"
 
@@ -39,7 +40,7 @@ def read_state(conn: Connection, owner_id: int) -> State | None:
     """None for an owner with no links."""
     this = owner_sql(owner_id)
     row = conn.execute(
-        f"""SELECT o.*, m.*, coalesce(v.vectors, 0), v.index_kind, v.candidates, v.gate,
+        f"""SELECT o.*, m.*, {sets.COLUMNS}, v.gate,
                 EXISTS (SELECT FROM snip.backlog WHERE {this} AND model_id = m.id)
             FROM (SELECT {owner.COLUMNS} FROM snip.owners WHERE {this} AND links > 0) AS o
             CROSS JOIN (SELECT {models.COLUMNS} FROM snip.models WHERE state = 'active') AS m
@@ -49,7 +50,7 @@ def read_state(conn: Connection, owner_id: int) -> State | None:
     if row is None:
         return None
     model = Model._make(row[6:12])
-    return State(Owner(*row[:6]), model, VectorSet(owner_id, model.id, *row[12:15]), *row[15:])
+    return State(Owner(*row[:6]), model, vector_set(owner_id, model.id, row[12:-2]), *row[-2:])
 
 
 @contextmanager

@@ -4,23 +4,26 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from app.context import Snip
 from app.database.connection import Connection
 from app.database.masks import Mask
 from app.links.row import LinkRow
 from app.search.evidence import Reading
 from app.search.gate import DEFAULT_THRESHOLD, Gate
 from app.search.hits import Similarities
-from app.search.meaning import Vector
 from app.search.ranking import VectorLeg
 from app.search.request import SearchOptions
 from app.search.state import State
 from app.search.stopwatch import Stopwatch
 from app.text.passages import is_long
-from app.vectors.nearest import Allowed, Nearest, nearest
+from app.vectors.nearest import Nearest, nearest
 from app.vectors.passages import read_vectors
+from app.vectors.scoring import Allowed, Vector
+from app.vectors.signs import sign_cache
 
 
 def vector_leg(
+    snip: Snip,
     conn: Connection,
     state: State,
     vector: Vector,
@@ -31,10 +34,18 @@ def vector_leg(
 ) -> VectorLeg:
     links = state.owner.links if scope is None else int(np.count_nonzero(scope))
     allowed = None if scope is None else Allowed(scope, links / state.owner.links)
+    cache = sign_cache(snip.settings.signs_megabytes)
 
     def run(depth: int, also: Sequence[int]) -> Nearest:
         found = nearest(
-            conn, state.vectors, vector, depth, allowed=allowed, also=also, exact=options.exact
+            conn,
+            state.vectors,
+            vector,
+            depth,
+            cache=cache,
+            allowed=allowed,
+            also=also,
+            exact=options.exact,
         )
         watch.lap("vector")
         watch.plan = watch.plan or found.plan

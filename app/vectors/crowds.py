@@ -5,7 +5,6 @@ back to it: 4,000 copies left a tenth of 12,000 other vectors out of reach. So a
 crowds out, and a search looks their members up when it comes near one.
 """
 
-import base64
 import hashlib
 
 import numpy as np
@@ -21,6 +20,10 @@ _CROWD = np.dtype([("bits", "u1", limits.DIMENSIONS // 8), ("first_link", ">i4")
 Crowds = NDArray[np.void]
 
 
+def unpacked(crowds: bytes) -> Crowds:
+    return np.frombuffer(crowds, _CROWD)
+
+
 def find_crowds(conn: Connection, where: str, copies: int) -> Crowds:
     """Those of about this many copies or more, the largest first."""
     rows = conn.execute(
@@ -29,15 +32,7 @@ def find_crowds(conn: Connection, where: str, copies: int) -> Crowds:
             GROUP BY bits HAVING count(*) >= {copies // _SAMPLED}
             ORDER BY count(*) DESC LIMIT {MOST_CROWDS}"""
     )
-    return np.frombuffer(b"".join(row[0] for row in rows.fetchall()), _CROWD)
-
-
-def crowds_as_text(crowds: Crowds) -> str:
-    return base64.b64encode(crowds.tobytes()).decode()
-
-
-def crowds_from_text(text: str) -> Crowds:
-    return np.frombuffer(base64.b64decode(text), _CROWD)
+    return unpacked(b"".join(row[0] for row in rows.fetchall()))
 
 
 def outside_sql(crowds: Crowds) -> str:

@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 from app import limits
 
-_LARGEST_EF_SEARCH = 1_000
+_BATCH = 110
+# An iterative scan goes on in batches, so one width serves every walk. LIMIT bounds them.
+SCAN_SETTINGS = f"""
+    SET LOCAL hnsw.iterative_scan = relaxed_order;
+    SET LOCAL hnsw.ef_search = {_BATCH};
+    SET LOCAL hnsw.max_scan_tuples = 500000;
+    SET LOCAL hnsw.scan_mem_multiplier = 8;
+"""
 
 
 class Kind(NamedTuple):
@@ -14,6 +21,7 @@ class Kind(NamedTuple):
     operator_class: str
     operator: str
     build_bytes: int  # of memory, for each vector
+    candidates: int = 2 * _BATCH
 
     def expression(self, vector: str, schema: str = "") -> str:
         return self.form.format(vector=vector, schema=schema)
@@ -27,23 +35,14 @@ class Kind(NamedTuple):
             return f"lists = {_lists(vectors)}"
         return "m = 24, ef_construction = 96"
 
-    def scan_settings(self, vectors: int, rows: int, *, with_leftovers: bool = False) -> str:
-        """For a scan that is to give about `rows` rows.
-
-        `with_leftovers` takes rows past the widest search from what that passed on its way.
-        """
-        if self.method == "ivfflat":
-            probes = math.ceil(_lists(vectors) * min(1, rows / 220))  # fewer miss recall 0.99
-            settings = {"probes": str(probes)}
-        else:
-            settings = {
-                "ef_search": str(min(rows, _LARGEST_EF_SEARCH)),
-                # At either limit a scan goes on with its leftovers.
-                "max_scan_tuples": str(1 if with_leftovers else max(20_000, 50 * rows)),
-                "scan_mem_multiplier": "8",
-            }
-        settings["iterative_scan"] = "relaxed_order"
-        return ";".join(f"SET LOCAL {self.method}.{k} = {v}" for k, v in settings.items())
+    def scan_settings(self, vectors: int, rows: int) -> str:
+        """What a scan for about `rows` rows needs beyond `SCAN_SETTINGS`."""
+        if self.method != "ivfflat":
+            return ""
+        probes = math.ceil(_lists(vectors) * min(1, rows / 240))  # fewer miss recall 0.99
+        return (
+            f"SET LOCAL ivfflat.probes = {probes}; SET LOCAL ivfflat.iterative_scan = relaxed_order"
+        )
 
 
 def _lists(vectors: int) -> int:
@@ -56,7 +55,7 @@ _HALVES = f"{{vector}}::{{schema}}halfvec({limits.DIMENSIONS})"
 DEFAULT_KIND = "hnsw-bits"
 NARROW_KIND = "hnsw-halfvec"  # for vectors whose signs tell little
 KINDS = {
-    DEFAULT_KIND: Kind("hnsw", _BITS, "bit_hamming_ops", "<~>", 1_400),
+    DEFAULT_KIND: Kind("hnsw", _BITS, "bit_hamming_ops", "<~>", 1_400, _BATCH),
     NARROW_KIND: Kind("hnsw", _HALVES, "halfvec_ip_ops", "<#>", 2_900),
     "hnsw-vector": Kind("hnsw", "{vector}", "vector_ip_ops", "<#>", 4_400),
     "ivfflat": Kind("ivfflat", "{vector}", "vector_ip_ops", "<#>", 3_200),

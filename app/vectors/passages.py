@@ -1,14 +1,17 @@
 """The passages table: a link's vectors, and each owner's count of them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from app import limits
 from app.database.connection import Connection, copy_rows, id_array, owner_sql
+from app.vectors.sets import VectorSet
+from app.vectors.signs import BLOCK_LINKS, new_stamps
 
 Vectors = NDArray[np.float32]  # one row a passage
 _COLUMNS = {
@@ -46,21 +49,42 @@ def unit_vectors(values: Sequence[Sequence[float]] | Vectors, dimensions: int) -
     return np.where(is_unit, vectors, scaled / lengths).astype(np.float32)
 
 
-def _count(conn: Connection, changes: Mapping[tuple[int, int], int]) -> None:
-    if changes:
-        rows = ",".join(f"({o:d},{m:d},{n:d})" for (o, m), n in sorted(changes.items()))
+def _record(conn: Connection, passages: Iterable[Sequence[Any]], change: int) -> None:
+    """Counts and stamps passages that came or went, each given as owner, model and link."""
+    link_ids = defaultdict(list)
+    for owner_id, model_id, link_id, *_ in passages:
+        link_ids[owner_id, model_id].append(link_id)
+    if rows := ",".join(
+        f"({owner_id:d}, {model_id:d}, {change * len(ids)}, '{json.dumps(new_stamps(ids))}')"
+        for (owner_id, model_id), ids in sorted(link_ids.items())
+    ):
         conn.execute(
-            f"INSERT INTO snip.vector_sets AS old (owner_id, model_id, vectors) VALUES {rows}"
-            " ON CONFLICT (owner_id, model_id)"
-            " DO UPDATE SET vectors = old.vectors + excluded.vectors"
+            "INSERT INTO snip.vector_sets AS old (owner_id, model_id, vectors, stamps)"
+            f" VALUES {rows} ON CONFLICT (owner_id, model_id) DO UPDATE"
+            " SET vectors = old.vectors + excluded.vectors, stamps = old.stamps || excluded.stamps"
         )
+
+
+def recount(conn: Connection, owner_id: int, model_id: int) -> None:
+    """Makes the count and the stamps anew. The owner must be locked."""
+    where = VectorSet(owner_id, model_id).where
+    blocks = conn.execute(
+        f"SELECT min(link_id), count(*) FROM snip.passages WHERE {where}"
+        f" GROUP BY link_id / {BLOCK_LINKS}"
+    ).fetchall()
+    conn.execute(
+        "INSERT INTO snip.vector_sets (owner_id, model_id, vectors, stamps) VALUES (%s, %s, %s, %s)"
+        " ON CONFLICT (owner_id, model_id)"
+        " DO UPDATE SET vectors = excluded.vectors, stamps = excluded.stamps",
+        [owner_id, model_id, sum(dict(blocks).values()), json.dumps(new_stamps(dict(blocks)))],
+    )
 
 
 def insert_vectors(conn: Connection, links: Sequence[Embedded]) -> None:
     """For links that have none for that model. The owners must be locked."""
     rows = [(*link[:3], number, row) for link in links for number, row in enumerate(link.vectors)]
     copy_rows(conn, "snip.passages", _COLUMNS, rows)
-    _count(conn, Counter(row[:2] for row in rows))
+    _record(conn, rows, 1)
 
 
 def delete_vectors(
@@ -70,9 +94,9 @@ def delete_vectors(
     deleted = conn.execute(
         f"DELETE FROM snip.passages WHERE {owner_sql(owner_id)}"
         f" AND model_id = ANY({id_array(model_ids)}) AND link_id = ANY({id_array(link_ids)})"
-        " RETURNING model_id"
+        " RETURNING owner_id, model_id, link_id"
     )
-    _count(conn, {(owner_id, model): -n for (model,), n in Counter(deleted.fetchall()).items()})
+    _record(conn, deleted.fetchall(), -1)
 
 
 def read_vectors(

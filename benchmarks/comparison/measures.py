@@ -13,8 +13,9 @@ import orjson
 
 from app.context import Snip
 from app.embedding.encoder import Encoder
-from app.search.state import SEARCH_SETTINGS, read_state
+from app.search.state import searching
 from app.vectors.nearest import nearest
+from app.vectors.signs import sign_cache
 from benchmarks.comparison.systems import Service
 from benchmarks.comparison.workload import Query
 from benchmarks.peers.interface import Vectors
@@ -88,13 +89,12 @@ def one_client(
 
 def bare_steps(snip: Snip, encoder: Encoder, owner_id: int, query: Query) -> tuple[float, float]:
     """Milliseconds for Snip's encoder and for its vector query, with nothing around them."""
-    with snip.database.transaction(snapshot=True, settings=SEARCH_SETTINGS) as conn:
-        state = read_state(conn, owner_id)
+    with searching(snip, owner_id, by_meaning=True) as (conn, state):
         assert state
         began = time.perf_counter()
-        vector = encoder.submit_query(query.text).result()
+        vector = encoder.submit_query(query.text)()
         encoded = time.perf_counter()
-        nearest(conn, state.vectors, vector, 100)
+        nearest(conn, state.vectors, vector, 100, cache=sign_cache(snip.settings.signs_megabytes))
         return 1000 * (encoded - began), 1000 * (time.perf_counter() - encoded)
 
 

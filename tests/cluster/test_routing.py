@@ -22,7 +22,7 @@ from app.search.suggest import suggest
 from app.upkeep.embedding import drain
 from app.upkeep.live import embed_written
 from app.upkeep.owners import OwnerChange, change_owner, describe_owner, list_owners
-from app.vectors.kinds import KINDS
+from app.vectors.kinds import KINDS, SCAN_SETTINGS
 from tests.cluster.layout import VECTORS, Traffic, answers, fill, worker_of, write_of
 from tests.support.links import ask
 from tests.support.threads import eventually
@@ -87,7 +87,7 @@ def test_settings_take_effect_on_the_worker(snip):
         assert conn.execute(select, [VECTORS[0]]).rowcount == 40
         conn.execute("SET LOCAL hnsw.ef_search = 7")
         assert conn.execute(select, [VECTORS[0]]).rowcount == 7
-        conn.execute(KINDS["hnsw-vector"].scan_settings(300, 10))
+        conn.execute(SCAN_SETTINGS)
         assert conn.execute(select, [VECTORS[0]]).rowcount == 200
     with snip.database.transaction(settings="SET LOCAL enable_indexscan = off;") as conn:
         conn.execute("SET LOCAL hnsw.ef_search = 7")

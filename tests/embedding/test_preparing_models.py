@@ -43,7 +43,7 @@ def assert_agrees(encoder):
     reference = SentenceTransformer(encoder.name, device="cpu")
     for vectors, prompt, texts in (
         (encoder.encode_documents(TEXTS), "tell ", TEXTS),
-        (encoder.submit_query(TEXTS[0]).result()[None], "ask ", TEXTS[:1]),
+        (encoder.submit_query(TEXTS[0])()[None], "ask ", TEXTS[:1]),
     ):
         expected = reference.encode(texts, prompt=prompt, normalize_embeddings=True)
         assert np.allclose(vectors[:, : encoder.dimensions], expected, atol=0.02)

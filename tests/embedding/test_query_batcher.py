@@ -1,6 +1,8 @@
 """Batching of concurrent queries, and what a failure does to them."""
 
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -12,18 +14,35 @@ from app.errors import SnipError
 
 
 def test_waiting_queries_run_together_within_the_budget():
-    go, batches = threading.Event(), []
+    batches = []
 
     def start(batch):
         batches.append(batch)
-        return lambda: go.wait() and batch
+        return lambda: batch
 
     batcher = Batcher(start)
-    futures = [batcher.submit(n, length) for n, length in enumerate([5, 5, 5, 5, BATCH_CELLS, 5])]
-    futures.pop(2).cancel()
-    go.set()
-    assert [future.result(10) for future in futures] == [0, 1, 3, 4, 5]
-    assert batches == [[0], [1, 3], [4], [5]]
+    pending = [batcher.submit(n, length) for n, length in enumerate([5, 5, 5, 5, BATCH_CELLS, 5])]
+    del pending[:2]  # nobody comes back for these
+    assert [wait() for wait in reversed(pending)] == [5, 4, 3, 2]
+    assert batches == [[0], [1, 2, 3], [4], [5]]
+
+
+def test_many_threads_each_get_their_own_row_and_one_batch_runs_at_a_time():
+    running = threading.Lock()
+
+    def start(batch):
+        assert running.acquire(blocking=False)
+
+        def finish():
+            time.sleep(0)
+            running.release()
+            return batch
+
+        return finish
+
+    batcher = Batcher(start)
+    with ThreadPoolExecutor(16) as threads:
+        assert list(threads.map(lambda n: batcher.submit(n, 100)(), range(900))) == [*range(900)]
 
 
 class Fragile:
@@ -40,6 +59,6 @@ class Fragile:
 def test_a_failure_is_reported_and_the_next_query_runs(text):
     encoder = Encoder(Card("encode", "fragile", "1", 4, "", ""), Fragile())
     with pytest.raises(SnipError) as failure:
-        encoder.submit_query(text).result(10)
+        encoder.submit_query(text)()
     assert failure.value.code == "model_unavailable"
-    assert encoder.submit_query("fine").result(10)[:5].tolist() == [0.5, 0.5, 0.5, 0.5, 0]
+    assert encoder.submit_query("fine")()[:5].tolist() == [0.5, 0.5, 0.5, 0.5, 0]

@@ -66,10 +66,10 @@ def test_real_links_agree_with_the_reference(encoder, shared_data):
 
 def test_a_vector_does_not_depend_on_its_batch(encoder):
     queries = [TEXTS[-1][:length] for length in range(3, 200, 9)] + TEXTS[:-1]
-    alone = np.array([encoder.submit_query(query).result() for query in queries])
+    alone = np.array([encoder.submit_query(query)() for query in queries])
     with ThreadPoolExecutor(16) as clients:
         bulk = clients.submit(encoder.encode_queries, queries)
-        together = list(clients.map(lambda query: encoder.submit_query(query).result(), queries))
+        together = list(clients.map(lambda query: encoder.submit_query(query)(), queries))
     assert np.abs(alone - together).max() < 1e-6
     assert np.abs(alone - bulk.result()).max() < 1e-6
 
@@ -85,7 +85,7 @@ def test_one_encoder_serves_until_it_is_released(encoder):
     assert load_encoder(Settings(), "all-mpnet-base-v2", encoder.revision) is encoder
     release_encoder(encoder.name, encoder.revision)
     assert load_encoder(Settings(), encoder.name) is not encoder
-    assert encoder.submit_query("still held").result().any()
+    assert encoder.submit_query("still held")().any()
 
 
 def test_scores_agree_with_the_cross_encoder():

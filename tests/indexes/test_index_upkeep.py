@@ -18,7 +18,8 @@ from app.upkeep.background import Background
 from app.upkeep.embedding import count_pending
 from app.upkeep.owners import delete_owner
 from tests.support.links import ask, link, store
-from tests.support.vectors import delete_codes, eventually, indexes_of, made_up, sql, store_vectors
+from tests.support.threads import eventually
+from tests.support.vectors import delete_codes, indexes_of, made_up, sql, store_vectors
 
 VECTORS = made_up(400)
 BUILDS = """SELECT pid FROM pg_stat_activity
@@ -49,7 +50,7 @@ def test_an_index_follows_the_owners_size(snip, owner_id):
     assert indexes_of(snip, owner_id) == []
 
     store_vectors(snip, owner_id, VECTORS[100:110], first=100)
-    assert index_faults(snip) == [f"Owner {owner_id} lacks its index."]
+    assert index_faults(snip) == [(owner_id, f"Owner {owner_id} lacks its index.")]
     settle(snip, [owner_id])
     [(_, definition, valid)] = built = indexes_of(snip, owner_id)
     assert valid
@@ -113,7 +114,7 @@ def test_an_index_that_someone_dropped_comes_back(snip):
     settle(snip, [1])
     [(name,)] = sql(snip, "SELECT %s::regclass::text", indexes_of(snip, 1)[0][0])
     sql(snip, f"DROP INDEX {name}")
-    assert index_faults(snip) == ["Owner 1 lacks its index."]
+    assert index_faults(snip) == [(1, "Owner 1 lacks its index.")]
     mend_indexes(snip)
     assert len(indexes_of(snip, 1)) == 1
 
@@ -125,7 +126,7 @@ def test_an_interrupted_build_is_noticed_and_redone(snip):
         sql(snip, "SELECT pg_terminate_backend(%s::integer, 5000)", wait_for_build(snip, 1))
         with pytest.raises(SnipError):
             building.result()
-    assert "invalid index" in index_faults(snip)[0]
+    assert "invalid index" in index_faults(snip)[0][1]
     assert kind_in_use(snip, 1) is None
     mend_indexes(snip)
     assert [valid for *_, valid in indexes_of(snip, 1)] == [True]

@@ -7,7 +7,6 @@ from app.links.changes import Changes
 from app.links.deleting import Delete, delete_links
 from app.links.model import LinkFields, LinkInput
 from app.links.reading import link_batches
-from app.links.walking import walk_links
 from app.links.writing import Write, patch_link, write_links
 from app.upkeep.embedding import count_pending, encode_batch, read_batch, store_batch
 from app.upkeep.owners import OwnerChange, change_owner, describe_owner
@@ -77,7 +76,7 @@ def test_walking_reads_each_link_once_with_the_default_planner_costs(snip):
     with snip.database.transaction(settings="SET LOCAL random_page_cost = 4;") as conn:
         select = "SELECT pg_stat_get_xact_tuples_returned('snip.links_pkey'::regclass)"
         [(before,)] = conn.execute(select)
-        assert sum(map(len, walk_links(conn, 1))) == 12_000
+        assert sum(map(len, link_batches(conn, 1))) == 12_000
         [(after,)] = conn.execute(select)
     assert after - before < 13_000
 

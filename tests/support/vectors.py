@@ -6,7 +6,6 @@ from app.database.connection import owner_sql
 from app.links.deleting import Delete, delete_links
 from app.links.model import LinkInput
 from app.links.writing import Supplied, Write, write_links
-from tests.support.threads import eventually as eventually
 
 _world = np.random.default_rng(0)
 _AXES = _world.normal(size=(48, 768))

@@ -13,12 +13,15 @@ from app.settings import Settings
 from app.text.passages import split_notes
 from app.vectors import nearest as plans
 from app.vectors.kinds import KINDS
-from app.vectors.nearest import Allowed, nearest
+from app.vectors.nearest import nearest
+from app.vectors.scoring import Allowed
+from app.vectors.signs import SignCache
 from tests.support.vectors import delete_codes, made_up, sql, store_vectors, unit
 
 LARGE = 1
 VECTORS = made_up(4_000)
 QUERIES = made_up(25, seed=2)
+CACHE = SignCache(2**24)
 
 
 def without_autovacuum(snip):
@@ -43,11 +46,15 @@ def cheap_index(monkeypatch):
     """Plans as for a far larger owner, whose filters and second tries stay on its index."""
     monkeypatch.setattr(plans, "_INDEX_ROW_COST", 1)
     monkeypatch.setattr(plans, "EXACT_UP_TO", 100)
-    monkeypatch.setattr(plans, "_RESCORING_COST", 1)
+    monkeypatch.setattr(plans, "RESCORING_COST", 1)
+    monkeypatch.setattr(plans, "_QUICKLY_SCANNED", 0)
 
 
 def check(snip, owner_id, vectors, queries=QUERIES, keep=None, gone=None):
-    """Asserts full pages, exact scores and recall@10 of 0.99. Returns the plans that were used."""
+    """Asserts full pages, exact scores and recall@10 of 0.99. Returns the plans that were used.
+
+    The answers are the same whether the signs are scanned in memory or by Postgres.
+    """
     allowed = None if keep is None else Allowed(keep, keep.mean())
     visible = np.ones(len(vectors), bool) if keep is None else keep.copy()
     if gone is not None:
@@ -57,13 +64,14 @@ def check(snip, owner_id, vectors, queries=QUERIES, keep=None, gone=None):
         own = read_state(conn, owner_id).vectors
         for query in queries:
             found, true = nearest(conn, own, query, 100, allowed=allowed), vectors @ query
+            assert nearest(conn, own, query, 100, allowed=allowed, cache=CACHE) == found
             assert len(set(found.links)) == min(100, visible.sum())
             assert visible[found.links].all()
             scores = [found.similarity[link] for link in found.links]
             assert scores == sorted(scores, reverse=True)
             assert np.allclose(scores, true[found.links], atol=1e-5)
             recalls.append(np.mean(scores[:10] >= np.sort(true[visible])[-10:][0] - 1e-5))
-            used.add(found.plan)
+            used.add("fell back" if found.fell_back else found.plan)
     assert np.mean(recalls) >= 0.99
     return used
 
@@ -82,14 +90,14 @@ class Explaining:
 
 
 def explain(snip, owner_id, **options):
-    """The plan of the twenty-first run on one connection."""
+    """The plans of the twenty-first run on one connection."""
     with searching(snip) as conn:
         own = read_state(conn, owner_id).vectors
         for _ in range(20):
             nearest(conn, own, QUERIES[0], 100, **options)
         nearest(explaining := Explaining(conn), own, QUERIES[0], 100, **options)
         assert conn.execute("SELECT FROM pg_prepared_statements").fetchall() == []
-    return explaining.plans[0]
+    return "\n".join(explaining.plans)
 
 
 def every(nth):
@@ -110,7 +118,7 @@ def test_a_bit_scan_reads_only_the_primary_key_and_rescores_by_it(snip):
     assert check(snip, LARGE, VECTORS) <= {"bits", "exact"}
     plan = explain(snip, LARGE)
     assert "Index Only Scan using passages_" in plan
-    assert "AND (link_id = passages.link_id) AND (number = passages.number)" in plan
+    assert "AND (link_id = near.link_id) AND (number = near.number)" in plan
     assert "Seq Scan" not in plan
     assert "Join" not in plan
 
@@ -120,14 +128,14 @@ def test_a_bit_scan_reads_only_the_primary_key_and_rescores_by_it(snip):
 def test_filters_give_full_pages(snip, cheap_index, choice, nth):
     choose_index(snip, LARGE, choice)
     used = check(snip, LARGE, VECTORS, keep=every(nth))
-    assert ("hnsw-bits" in used) == (choice != "none" and nth < 1_000)
+    assert bool({"hnsw-bits", "fell back"} & used) == (choice != "none" and nth < 1_000)
 
 
 def test_a_filter_that_keeps_only_distant_links_falls_back_to_a_scan(snip, cheap_index):
     choose_index(snip, LARGE, "hnsw-bits")
     similarity = VECTORS @ QUERIES[0]
     distant = similarity < np.median(similarity)
-    assert "hnsw-bits" not in check(snip, LARGE, VECTORS, QUERIES[:1], keep=distant)
+    assert check(snip, LARGE, VECTORS, QUERIES[:1], keep=distant) == {"fell back"}
 
 
 def test_a_small_owner_reads_none_of_a_large_neighbour(snip):
@@ -212,3 +220,20 @@ def test_one_links_passages_do_not_fill_the_page(snip):
         found = nearest(conn, read_state(conn, 5).vectors, QUERIES[0], 100)
     assert found.links[:10] == [0, *(np.argsort(-VECTORS[:1_000] @ QUERIES[0])[:9] + 1)]
     assert len(set(found.links)) == 100
+
+
+def test_equal_signs_are_not_taken_for_equal_vectors(snip):
+    chance = np.random.default_rng(7)
+    alike = unit(np.sign(VECTORS[0]) * chance.exponential(size=(1_500, 768)))
+    vectors = np.vstack([alike, VECTORS[1:2_500]])
+    store_vectors(snip, 6, vectors)
+    check(snip, 6, vectors, alike[[3, 700, 1_499]])
+
+
+def test_many_nearly_identical_titles(snip):
+    near = unit(VECTORS[0] + 0.15 * made_up(3_000, seed=8))
+    vectors = np.vstack([near, VECTORS[1:2_000]])
+    store_vectors(snip, 7, vectors)
+    for choice in "none", "hnsw-bits":
+        choose_index(snip, 7, choice)
+        check(snip, 7, vectors, [*QUERIES, *near[:3], *unit(VECTORS[0] + 1.2 * QUERIES[:10])])

@@ -1,0 +1,133 @@
+"""Exact scores for one query's candidates, whichever plan found them."""
+
+import struct
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from itertools import repeat
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.database.connection import Connection, id_list
+from app.database.masks import Mask, restriction_sql
+from app.vectors.sets import VectorSet
+from app.vectors.signs import Signs
+
+_SURE_PLACES = 10  # the places that must be right
+_SAFE_GAP = 1.9  # times 1 / √dimensions, which is about how far signs err
+_SAME_SCORE = 1e-6
+
+_ROW = np.dtype([("link", ">i4"), ("number", ">i2"), ("signs", ">i2"), ("distance", ">f8")])
+_UNPACK = struct.Struct(">ihhd").iter_unpack
+Rows = NDArray[np.void]
+Vector = NDArray[np.float32]
+
+# How many signs differ. As a subquery, the query's own are worked out once and not for each row.
+HAMMING = "bits <~> (SELECT binary_quantize(%(vector)b))"
+# Vectors have unit length, so the inner product is the cosine.
+DISTANCE = "embedding <#> %(vector)b"
+SCORED = f"link_id, number, ({HAMMING})::int2 AS signs, {DISTANCE} AS distance"
+_PACKED = """(SELECT coalesce(string_agg(
+        int4send(link_id) || int2send(number) || int2send(signs) || float8send(distance), ''), '')
+    FROM ({}) AS found)"""
+
+
+class Allowed(NamedTuple):
+    """What a filter lets through."""
+
+    mask: Mask
+    share: float  # of the owner's links
+
+
+class Scorer:
+    """Gathers the scored passages. The links in `also` are scored in the first round trip."""
+
+    def __init__(
+        self,
+        conn: Connection,
+        vectors: VectorSet,
+        vector: Vector,
+        allowed: Allowed | None,
+        also: Collection[int],
+    ) -> None:
+        self.conn, self.vectors, self.vector, self.also = conn, vectors, vector, also
+        self.signs = np.packbits(vector > 0)
+        self.mask = allowed.mask if allowed else None
+        self.share = min(allowed.share, 1) if allowed else 1
+        self.source = f"FROM snip.passages WHERE {vectors.where}"
+        self.by_link: dict[int, float] = {}  # the similarity of its best passage
+        self._by_passage: dict[tuple[int, int], float] = {}
+        self._dimensions = np.count_nonzero(vector) or 1
+
+    @cached_property
+    def _filter(self) -> tuple[str, bytes]:
+        return restriction_sql(self.mask, "link_id")
+
+    @property
+    def restriction(self) -> str:
+        """The filter as a condition to append, for a statement that gets `parameters`."""
+        return self._filter[0]
+
+    @property
+    def parameters(self) -> dict[str, object]:
+        return {"vector": self.vector, "bitmap": self._filter[1]}
+
+    def score(self, *selects: str, **parameters: object) -> Rows:
+        """Runs statements that select `SCORED`, and returns the rows of the first.
+
+        They get the query's vector and these parameters, or without any, the filter's.
+        """
+        parameters = {"vector": self.vector, **parameters} if parameters else self.parameters
+        if self.also:
+            selects += (f"SELECT {SCORED} {self.source} AND link_id = ANY(%(also)s::int[])",)
+            parameters["also"], self.also = id_list(self.also), ()
+        statement = f"SELECT {', '.join(map(_PACKED.format, selects))}"
+        [row] = self.conn.execute(statement, parameters, binary=True)
+        by_link, by_passage = self.by_link, self._by_passage
+        for link, number, _, distance in _UNPACK(b"".join(row)):
+            by_passage[link, number] = similarity = -distance
+            if by_link.setdefault(link, similarity) < similarity:
+                by_link[link] = similarity
+        return np.frombuffer(row[0], _ROW)
+
+    def each_of(self, passages: str) -> str:
+        """LATERAL with OFFSET 0 stays one probe for each, whatever the statistics say."""
+        return f"""SELECT scored.* FROM {passages} AS near (link_id, number),
+            LATERAL (SELECT {SCORED} {self.source}
+                AND link_id = near.link_id AND number = near.number OFFSET 0) AS scored"""
+
+    def _known(self, passages: Iterable[tuple[int, int]]) -> NDArray[np.float64]:
+        return np.fromiter(map(self._by_passage.get, passages, repeat(np.nan)), float)
+
+    def similarities(
+        self, links: NDArray[np.int32], numbers: NDArray[np.int16]
+    ) -> NDArray[np.float64]:
+        """Scores the passages that have no score yet. NaN for one that has gone."""
+        passages = list(zip(links.tolist(), numbers.tolist(), strict=True))
+        anyway = set(self.also)
+        due = sorted(p for p in set(passages) if p not in self._by_passage and p[0] not in anyway)
+        if due or anyway:
+            self.score(
+                self.each_of("unnest(%(links)s::int[], %(numbers)s::int2[])"),
+                links=id_list(link for link, _ in due),
+                numbers=id_list(number for _, number in due),
+            )
+        return self._known(passages)
+
+    def are_copies(self, signs: Signs) -> bool:
+        """Whether those of these passages that have a score all have the same."""
+        scores = self._known(zip(signs.links.tolist(), signs.numbers.tolist(), strict=True))
+        return not np.fmax.reduce(scores) - np.fmin.reduce(scores) > _SAME_SCORE
+
+    def bar(self) -> float:
+        """The similarity that a link needs to take one of the first places."""
+        return min(sorted(self.by_link.values())[-_SURE_PLACES:], default=-1)
+
+    def cosines(self, signs: NDArray[np.integer] | int) -> NDArray[np.float64]:
+        """What to expect of vectors that differ from the query in this many signs."""
+        return np.cos(np.minimum(signs / self._dimensions, 1) * np.pi)
+
+    def is_out_of_the_running(self, signs: int) -> bool:
+        """Whether a vector that differs in this many signs is unlikely to reach the bar."""
+        return bool(self.cosines(signs) + _SAFE_GAP / self._dimensions**0.5 <= self.bar())

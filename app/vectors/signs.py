@@ -1,0 +1,133 @@
+"""Vectors' signs, 96 bytes for each, and the copy of them that a process keeps in memory.
+
+A write gives each block of link ids that it touches a new random stamp in `vector_sets`. A search
+sees the stamps of its own snapshot, and reads again only the blocks whose copy has another.
+"""
+
+import secrets
+import threading
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import simsimd
+from cachetools import LRUCache
+from numpy.typing import NDArray
+
+from app import limits
+from app.database.connection import Connection
+from app.database.masks import Mask
+from app.vectors.sets import VectorSet
+
+BLOCK_LINKS = 4096
+_BYTES = limits.DIMENSIONS // 8
+_ROW = np.dtype([("link", ">i4"), ("number", ">i2"), ("length", ">i4"), ("bits", "u1", _BYTES)])
+_HELD_BYTES = 4 + 2 + _BYTES
+_LOCKS = 64
+
+Bits = NDArray[np.uint8]  # a row for each vector
+
+
+class Signs(NamedTuple):
+    links: NDArray[np.int32]
+    numbers: NDArray[np.int16]  # of passages
+    bits: Bits
+
+    def part(self, rows: slice | NDArray[np.intp]) -> "Signs":
+        bits = self.bits[rows] if isinstance(rows, slice) else self.bits.take(rows, axis=0)
+        return Signs(self.links[rows], self.numbers[rows], bits)
+
+
+def differences(patterns: Bits, bits: Bits) -> NDArray[np.uint16]:
+    """For each pattern, in how many signs each vector differs from it."""
+    counts = np.empty((len(patterns), len(bits)), np.uint16)
+    if len(bits):
+        simsimd.cdist(patterns, bits, "hamming", dtype="bin8", out=counts)
+    return counts
+
+
+def closest(signs: Signs, pattern: Bits, most: int, mask: Mask | None = None) -> Signs:
+    """Those that differ least from the pattern, in that order. Ties keep their order."""
+    [counts] = differences(pattern[None], signs.bits)
+    rows = None
+    if mask is not None:
+        # Ids past the mask are of links newer than it.
+        rows = np.flatnonzero(np.append(mask, False).take(signs.links, mode="clip"))
+        counts = counts[rows]
+    reach = np.partition(counts, most)[most] if len(counts) > most else limits.DIMENSIONS
+    near = np.flatnonzero(counts <= reach)
+    near = near[counts[near].argsort(kind="stable")[:most]]
+    return signs.part(near if rows is None else rows[near])
+
+
+def read_signs(
+    conn: Connection, source: str, parameters: Mapping[str, object] | None = None
+) -> Signs:
+    """Of the passages that a FROM clause gives, in the order of their keys."""
+    [(packed,)] = conn.execute(
+        f"""SELECT string_agg(int4send(link_id) || int2send(number) || bit_send(bits), '')
+            FROM (SELECT link_id, number, bits {source}) AS chosen""",
+        parameters,
+        binary=True,
+        prepare=False,
+    )
+    rows = np.frombuffer(packed or b"", _ROW)
+    signs = Signs(rows["link"].astype(np.int32), rows["number"].astype(np.int16), rows["bits"])
+    return signs.part(np.lexsort((signs.numbers, signs.links)))
+
+
+def new_stamps(link_ids: Iterable[int]) -> dict[str, str]:
+    """Random, so that no rollback, restore or new owner of the same id can bring one back."""
+    return dict.fromkeys((str(link // BLOCK_LINKS) for link in link_ids), secrets.token_hex(6))
+
+
+class _Copy(NamedTuple):
+    stamps: Mapping[str, str]
+    signs: Signs
+
+
+def _renewed(conn: Connection, vectors: VectorSet, old: _Copy | None) -> _Copy:
+    blocks = []
+    for block in sorted(vectors.stamps, key=int):
+        first, end = int(block) * BLOCK_LINKS, (int(block) + 1) * BLOCK_LINKS
+        if old and old.stamps.get(block) == vectors.stamps[block]:
+            bounds = old.signs.links.searchsorted(np.array([first - 1, end - 1], np.int32), "right")
+            blocks.append(old.signs.part(slice(*bounds)))
+        else:
+            these = f"{vectors.where} AND link_id >= {first} AND link_id < {end}"
+            blocks.append(read_signs(conn, f"FROM snip.passages WHERE {these}"))
+    return _Copy(vectors.stamps, Signs(*map(np.concatenate, zip(*blocks, strict=True))))
+
+
+class SignCache:
+    """Holds the signs of the owners that were searched last. Thread-safe."""
+
+    def __init__(self, size: int) -> None:
+        self._copies: LRUCache[tuple[int, int], _Copy] = LRUCache(
+            size, lambda copy: _HELD_BYTES * (len(copy.signs.links) + 20)
+        )
+        self._lock = threading.Lock()
+        # So that searches that come together read an owner once.
+        self._reading = [threading.Lock() for _ in range(_LOCKS)]
+
+    def of(self, conn: Connection, vectors: VectorSet) -> Signs | None:
+        """None if they would take over half of the cache, or do not add up to their count."""
+        if not vectors.stamps or 2 * vectors.vectors * _HELD_BYTES > self._copies.maxsize:
+            return None
+        key = vectors.owner_id, vectors.model_id
+        with self._reading[hash(key) % _LOCKS]:
+            with self._lock:
+                copy = self._copies.get(key)
+            if copy is None or copy.stamps != vectors.stamps:
+                copy = _renewed(conn, vectors, copy)
+                with self._lock, suppress(ValueError):  # it is larger than was counted
+                    self._copies[key] = copy
+        return copy.signs if len(copy.signs.links) == vectors.vectors else None
+
+
+@cache
+def sign_cache(megabytes: int) -> SignCache:
+    """The process's one cache."""
+    return SignCache(megabytes * 2**20)

@@ -1,0 +1,52 @@
+"""The plans that take their candidates from an owner's own index."""
+
+from app.vectors.crowds import crowds_within, members_sql, outside_sql, unpacked
+from app.vectors.kinds import DEFAULT_KIND, KINDS
+from app.vectors.scoring import SCORED, Rows, Scorer
+from app.vectors.sets import OwnIndex
+
+_DEVIATIONS = 2.3  # by which signs may understate a similarity
+_LEAST_BAR = 0.37  # a graph loses its way to a query that is near to nothing
+_NEAREST_CROWDS = 8  # each one fills a page, so the rest cannot matter
+
+
+def walk(scorer: Scorer, index: OwnIndex, rows: int) -> Rows:
+    """Up to `rows` scored passages. Fewer do not prove that there are no more."""
+    kind, walked = KINDS[index.kind], round(rows / scorer.share)
+    if settings := kind.scan_settings(scorer.vectors.vectors, walked):
+        scorer.conn.execute(settings)
+    # The walk is bounded: if what the filter keeps lies far from the query, a scan is the way.
+    return scorer.score(
+        f"""SELECT {SCORED} FROM (
+            SELECT link_id, number, bits, embedding
+            {scorer.source}{outside_sql(unpacked(index.crowds))}
+            ORDER BY {kind.distance("%(vector)b")} LIMIT {2 * walked}) AS near
+        WHERE true{scorer.restriction} LIMIT {rows}"""
+    )
+
+
+def is_enough(scorer: Scorer, index: OwnIndex, found: Rows, depth: int) -> bool:
+    """Whether a walk's candidates are likely to hold the nearest links."""
+    if len(set(found["link"].tolist())) < depth:
+        return False  # a few links' passages took all the places
+    if index.kind != DEFAULT_KIND:
+        return True
+    # With some models signs err more than is usual, or to one side.
+    expected = scorer.cosines(found["signs"])
+    errors = -found["distance"] - expected
+    hope = expected.min() + errors.mean() + _DEVIATIONS * errors.std()
+    reach = int(found["signs"].max())
+    return bool(scorer.bar() > max(hope, _LEAST_BAR)) and scorer.is_out_of_the_running(reach)
+
+
+def score_crowds(scorer: Scorer, index: OwnIndex, found: Rows, depth: int) -> None:
+    """Those that the walk would have come to, if the index held them."""
+    if not index.crowds:
+        return
+    near = crowds_within(unpacked(index.crowds), scorer.vector, found["signs"].max())
+    where = scorer.vectors.where + scorer.restriction
+    if selects := [
+        scorer.each_of(members_sql(crowd, where, depth))
+        for crowd in near[: None if scorer.restriction else _NEAREST_CROWDS]
+    ]:
+        scorer.score(*selects)
