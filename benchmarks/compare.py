@@ -8,7 +8,7 @@ Each LINKS file is JSON Lines, as `snip export` writes it for links from any sou
 import os
 import platform
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import islice
@@ -16,7 +16,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
-import numpy as np
 
 from app.context import Snip, open_snip
 from app.database.embedded.server import EmbeddedServer
@@ -25,7 +24,15 @@ from app.links.model import LinkInput
 from app.settings import Settings
 from benchmarks.comparison import measures, report
 from benchmarks.comparison.ingesting import ingest_rates
-from benchmarks.comparison.systems import PEERS, SNIP, SnipEngine, load_snip, peer_location, served
+from benchmarks.comparison.systems import (
+    PEERS,
+    SNIP,
+    Service,
+    SnipEngine,
+    load_snip,
+    peer_location,
+    served,
+)
 from benchmarks.comparison.workload import distinct_queries, read_links, rows_of, split_among_owners
 from benchmarks.peers.interface import Peer, Vectors
 from benchmarks.peers.service import open_peer
@@ -77,6 +84,41 @@ def load_once(
     return peers, vectors
 
 
+def measure_owner(
+    snip: Snip,
+    encoder: Encoder,
+    services: Mapping[str, Service],
+    peers: Mapping[str, Peer],
+    stored: tuple[int, list[LinkInput], Vectors],
+    queries: int,
+) -> measures.Figures:
+    owner, links, vectors = stored
+    source = distinct_queries(links, owner)
+    asked = list(islice(source, queries))
+    texts = [query.text for query in asked]
+    given = encoder.encode_queries(texts)[:, : encoder.dimensions]
+
+    truth = measures.Truth(owner, given, {link.key[1]: n for n, link in enumerate(links)}, vectors)
+    ours, tuned = SnipEngine(snip), dict(services)
+    recalls, efforts = {SNIP: truth.recall(ours.nearest)}, {}
+    engines = {SNIP: partial(ours.hybrid, owner)}
+    for name, peer in peers.items():
+        efforts[name], recalls[name] = truth.least_effort(peer)
+        engines[name] = partial(peer.hybrid, owner, effort=efforts[name])
+        tuned[name] = services[name]._replace(options={"effort": efforts[name]})
+
+    bare = partial(measures.bare_steps, snip, encoder, owner)
+    figures = measures.one_client(tuned, owner, asked, bare)
+    figures["efforts"] = efforts
+    figures["steps"] = measures.steps(tuned[SNIP], owner, list(islice(source, queries // 2)))
+    alone = measures.engines_alone(engines, list(zip(texts, given, strict=True)))
+    more = list(islice(source, _MOST_CONCURRENT_QUERIES))
+    for name, service in tuned.items():
+        rate = measures.many_clients(service, owner, more, 4)
+        figures[name] |= {"engine": alone[name], "recall": recalls[name], "rate": rate}
+    return figures
+
+
 def measure_searches(
     snip: Snip, encoder: Encoder, owners: dict[int, list[LinkInput]], work: Path, queries: int
 ) -> report.Results:
@@ -93,31 +135,10 @@ def measure_searches(
         first_row = 0
         for owner, links in owners.items():
             click.echo(f"Searching {owner:,} links", err=True)
-            source = distinct_queries(links, owner)
-            asked = list(islice(source, queries))
-            figures = measures.one_client(
-                services, owner, asked, partial(measures.bare_steps, snip, encoder, owner)
+            its_vectors = vectors[first_row : first_row + owner, : encoder.dimensions]
+            results["owners"][owner] = measure_owner(
+                snip, encoder, services, peers, (owner, links, its_vectors), queries
             )
-            figures["steps"] = measures.steps(
-                services[SNIP], owner, list(islice(source, queries // 2))
-            )
-            texts = [query.text for query in asked]
-            given = list(
-                zip(texts, encoder.encode_queries(texts)[:, : encoder.dimensions], strict=True)
-            )
-            stored = {link.key[1]: n for n, link in enumerate(links)}
-            its_vectors = np.ascontiguousarray(
-                vectors[first_row : first_row + owner, : encoder.dimensions]
-            )
-            alone = measures.engines_alone(
-                {SNIP: SnipEngine(snip), **peers}, owner, given, stored, its_vectors
-            )
-            more = list(islice(source, _MOST_CONCURRENT_QUERIES))
-            for name, service in services.items():
-                figures[name] |= alone[name] | {
-                    "rate": measures.many_clients(service, owner, more, 4)
-                }
-            results["owners"][owner] = figures
             first_row += owner
         results["memory"] = {name: service.peak_megabytes() for name, service in services.items()}
     return results

@@ -1,8 +1,9 @@
 """Dresses ranked links as hits: best passages, highlights and explanations."""
 
 import string
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -15,33 +16,54 @@ from app.text.analyser import analyse_chunk, chunks_of
 from app.text.passages import Span, split_notes
 
 Similarities = NDArray[np.float32]  # of one link's passages
-_BARE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase, string.punctuation)
+# Lower case without punctuation, and with a percent sign for each byte that is not ASCII.
+_BARE = bytes(range(128)).lower() + b"%" * 128, string.punctuation.replace("%", "").encode()
+_NEVER_PLAIN = b"%", b"xn"  # what is encoded or foreign can fold to any word
+
+
+def _bare(text: str) -> bytes:
+    return text.encode(errors="replace").translate(*_BARE)
 
 
 @dataclass
 class Highlighter:
+    """Finds terms in texts. A quick look for how they start spares analysing most words."""
+
     terms: Collection[str]
     language: str
 
     def __post_init__(self) -> None:
         # The English stemmer changes no more than the end of a word.
-        bare = {term.translate(_BARE) for term in self.terms if term.isascii()}
-        self._starts = {term[: max(1, len(term) - 2)][:3] for term in bare}
+        bare = (_bare(term) for term in self.terms if term.isascii())
+        self._starts = {term[: max(1, len(term) - 2)] for term in bare if term}.union(_NEVER_PLAIN)
 
     def _may_hold(self, text: str) -> bool:
-        """A quick look, which spares analysing most words."""
-        if self.language != "english" or not text.isascii() or "%" in text:
-            return True
-        return any(map(text.translate(_BARE).__contains__, self._starts))
+        return self.language != "english" or any(map(_bare(text).__contains__, self._starts))
+
+    def _likely_chunks(self, text: str, is_url: bool) -> Iterable[tuple[str, int]]:
+        if self.language != "english":
+            return chunks_of(text, is_url)
+        if is_url:
+            return (each for each in chunks_of(text, True) if self._may_hold(each[0]))
+        bare, words = _bare(text), text.split(" ")
+        offsets = [0, *accumulate(map(len, words))]
+        # Each cut at a start lies as many words further on as there were spaces before it.
+        places = {
+            place
+            for start in filter(bare.__contains__, self._starts)
+            for place in accumulate(part.count(b" ") for part in bare.split(start)[:-1])
+        }
+        return (
+            (chunk, offsets[place] + place + offset)
+            for place in sorted(places)
+            for chunk, offset in chunks_of(words[place])
+        )
 
     def find(self, text: str, is_url: bool = False) -> list[tuple[int, int, str]]:
         terms, language = self.terms, self.language
-        if not terms or not text or not self._may_hold(text):
-            return []
         return [
             (offset + start, offset + end, term)
-            for chunk, offset in chunks_of(text, is_url)
-            if self._may_hold(chunk)
+            for chunk, offset in (self._likely_chunks(text, is_url) if terms and text else ())
             for term, _, start, end, _ in analyse_chunk(chunk, language, is_url)
             if term in terms
         ]
@@ -62,6 +84,8 @@ class Highlighter:
 
     def spans(self, text: str, is_url: bool = False) -> Spans:
         merged: Spans = []
+        if not self._may_hold(text):
+            return merged
         for start, end, _ in sorted(self.find(text, is_url)):
             if merged and start <= merged[-1][1]:
                 merged[-1] = merged[-1][0], max(end, merged[-1][1])
@@ -111,7 +135,7 @@ class HitMaker:
             passages = [self.highlighter.passage(row.notes, span) for span in best]
             values["passages"] = passages[: self.page.passages]
             values["highlights"] = {
-                "code": spans(row.searched_code()),
+                "code": spans(row.code) and spans(row.searched_code()),
                 "title": spans(row.title),
                 "url": spans(row.url, True),
                 "notes": sorted(

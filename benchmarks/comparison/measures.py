@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,12 +19,13 @@ from app.vectors.nearest import nearest
 from app.vectors.signs import sign_cache
 from benchmarks.comparison.systems import Service
 from benchmarks.comparison.workload import Query
-from benchmarks.peers.interface import Vectors
+from benchmarks.peers.interface import Hits, Peer, Vectors
 
 T = TypeVar("T")
 Figures = dict[str, dict[str, float]]  # by system, then by measure
 
 CLIENTS = 16
+RECALL = 0.99
 _ROUND = 25
 _WARM_UP = 10
 
@@ -125,28 +127,36 @@ def many_clients(
         return sum(clients.map(client, range(CLIENTS))) / (time.perf_counter() - began)
 
 
-def engines_alone(
-    engines: Mapping[str, Any],
-    owner_id: int,
-    queries: Sequence[tuple[str, Vectors]],
-    stored: dict[str, int],
-    vectors: Vectors,
-) -> Figures:
-    """Hybrid search given the vector, and the vector leg's recall. `stored` has codes' rows."""
+class Truth:
+    """The tenth best similarity for each query, by NumPy. `rows` has each code's vector."""
 
-    def hybrid(engine: Any, query: tuple[str, Vectors]) -> Any:
-        return engine.hybrid(owner_id, *query)
-
-    runs = in_turns({name: partial(hybrid, engine) for name, engine in engines.items()}, queries)
-    recalls = defaultdict(list)
-    for _, vector in queries:
-        similarities = vectors @ vector
+    def __init__(self, owner_id: int, queries: Vectors, rows: dict[str, int], vectors: Vectors):
+        self._owner_id, self._queries, self._rows = owner_id, queries, rows
+        similarities = queries @ vectors.T
         # A link that ties with the true tenth is as right as that one.
-        tenth = np.partition(similarities, -10)[-10] - 1e-6
-        for name, engine in engines.items():
-            found = [stored[hit["code"]] for hit in engine.nearest(owner_id, vector)]
-            recalls[name].append(np.count_nonzero(similarities[found] >= tenth) / 10)
-    return {
-        name: {"engine": float(np.median(times)), "recall": float(np.mean(recalls[name]))}
-        for name, (times, _) in runs.items()
-    }
+        self._is_right = similarities >= np.partition(similarities, -10)[:, [-10]] - 1e-6
+
+    def recall(self, nearest: Callable[[int, Vectors], Hits]) -> float:
+        found = (
+            is_right[self._rows[hit["code"]]]
+            for query, is_right in zip(self._queries, self._is_right, strict=True)
+            for hit in nearest(self._owner_id, query)
+        )
+        return float(sum(found) / (10 * len(self._queries)))
+
+    def least_effort(self, peer: Peer) -> tuple[int, float]:
+        """The cheapest setting that reaches the recall, or else the best one; and its recall."""
+        recalls = {}
+        for effort in peer.efforts:
+            recalls[effort] = self.recall(partial(peer.nearest, effort=effort))
+            if recalls[effort] >= RECALL:
+                break
+        return max(recalls.items(), key=itemgetter(1))
+
+
+def engines_alone(
+    engines: Mapping[str, Callable[[str, Vectors], Any]], queries: Sequence[tuple[str, Vectors]]
+) -> dict[str, float]:
+    """The median milliseconds of a hybrid search that is given its vector."""
+    calls = {name: lambda query, run=run: run(*query) for name, run in engines.items()}
+    return {name: float(np.median(times)) for name, (times, _) in in_turns(calls, queries).items()}

@@ -90,6 +90,13 @@ def markdown(results: Results) -> str:
         "Engine alone, given the query's vector: p50 in ms (recall@10)": _by_owner(
             results, "{engine:.2f} ({recall:.3f})", ["engine"], rivals=["LanceDB"]
         ),
+        "The peers' `ef`: the least that reached recall 0.99, or else the best": table(
+            ["Links", *PEERS],
+            (
+                [f"{size:,}", *(f"{figures['efforts'][name]:,}" for name in PEERS)]
+                for size, figures in results["owners"].items()
+            ),
+        ),
         "Ingest, start and memory": _whole_service(results),
         "Where Snip's time goes: medians in ms": _breakdown(results),
     }

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -60,6 +60,7 @@ class Service(NamedTuple):
     port: int
     key: str
     pid: int
+    options: Mapping[str, Any] = {}  # sent with each search
 
     def connect(self) -> http.client.HTTPConnection:
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
@@ -67,7 +68,9 @@ class Service(NamedTuple):
     def get(
         self, connection: http.client.HTTPConnection, owner_id: int, text: str, **options: Any
     ) -> bytes:
-        path = "/v1/search?" + urlencode({"q": text, "owner_id": owner_id, **options})
+        path = "/v1/search?" + urlencode(
+            {"q": text, "owner_id": owner_id, **self.options, **options}
+        )
         connection.request("GET", path, headers={"Authorization": f"Bearer {self.key}"})
         response = connection.getresponse()
         body = response.read()

@@ -18,10 +18,13 @@ class Row(NamedTuple):
 
 
 class Peer(Protocol):
+    # How widely the vector index may be searched, cheapest first.
+    efforts: Sequence[int]
+
     def load(self, rows: Sequence[Row], vectors: Vectors) -> None:
         """Stores the rows, and then builds every index."""
 
-    def hybrid(self, owner_id: int, text: str, vector: Vectors) -> Hits: ...
+    def hybrid(self, owner_id: int, text: str, vector: Vectors, effort: int) -> Hits: ...
 
-    def nearest(self, owner_id: int, vector: Vectors) -> Hits:
+    def nearest(self, owner_id: int, vector: Vectors, effort: int) -> Hits:
         """The vector leg alone, with the settings that `hybrid` uses."""

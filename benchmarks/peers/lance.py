@@ -12,6 +12,8 @@ from benchmarks.peers.interface import Hits, Row, Vectors
 
 
 class Lance:
+    efforts = 20, 40, 70, 100, 150, 200, 300, 500, 1_000  # `ef`
+
     def __init__(self, folder: str) -> None:
         self._database = lancedb.connect(folder)
 
@@ -30,8 +32,8 @@ class Lance:
         table.create_index("text", config=FTS())
 
     @staticmethod
-    def _run(query: Any, owner_id: int) -> Hits:
-        tuned = query.distance_type("cosine").ef(100).refine_factor(2).limit(10)
+    def _run(query: Any, owner_id: int, effort: int) -> Hits:
+        tuned = query.distance_type("cosine").ef(effort).refine_factor(2).limit(10)
         hits: Hits = (
             tuned.where(f"owner_id = {owner_id:d}", prefilter=True)
             .select(["code", "url", "text"])
@@ -39,10 +41,10 @@ class Lance:
         )
         return hits
 
-    def hybrid(self, owner_id: int, text: str, vector: Vectors) -> Hits:
+    def hybrid(self, owner_id: int, text: str, vector: Vectors, effort: int) -> Hits:
         return self._run(
-            self._table.search(query_type="hybrid").vector(vector).text(text), owner_id
+            self._table.search(query_type="hybrid").vector(vector).text(text), owner_id, effort
         )
 
-    def nearest(self, owner_id: int, vector: Vectors) -> Hits:
-        return self._run(self._table.search(vector), owner_id)
+    def nearest(self, owner_id: int, vector: Vectors, effort: int) -> Hits:
+        return self._run(self._table.search(vector), owner_id, effort)

@@ -28,13 +28,16 @@ _HYBRID = f"""
 
 def _configure(conn: psycopg.Connection[Any]) -> None:
     register_vector(conn)
-    conn.execute("SET hnsw.iterative_scan = relaxed_order; SET hnsw.ef_search = 200")
+    conn.execute("SET hnsw.iterative_scan = relaxed_order")
     # A generic plan would take the shared index for small owners too, and lose their recall.
     conn.execute("SET plan_cache_mode = force_custom_plan")
 
 
 class Recipe:
+    efforts = 40, 100, 200, 300, 500, 750, 1_000  # `hnsw.ef_search`
+
     def __init__(self, url: str) -> None:
+        self._efforts: dict[object, int] = {}  # what each connection is set to
         options = {"autocommit": True, "row_factory": dict_row}
         self._pool = ConnectionPool(
             url, kwargs=options, configure=_configure, min_size=1, max_size=16, open=True
@@ -63,14 +66,17 @@ class Recipe:
                 conn.execute(f"CREATE INDEX ON recipe.links {index}")
             conn.execute("VACUUM ANALYZE recipe.links")
 
-    def _select(self, select: str, **values: Any) -> Hits:
+    def _select(self, select: str, effort: int, **values: Any) -> Hits:
         with self._pool.connection() as conn:
+            if self._efforts.get(conn) != effort:
+                conn.execute(f"SET hnsw.ef_search = {effort:d}")
+                self._efforts[conn] = effort
             return conn.execute(select, values).fetchall()
 
-    def hybrid(self, owner_id: int, text: str, vector: Vectors) -> Hits:
-        return self._select(_HYBRID, owner=owner_id, text=text, vector=vector)
+    def hybrid(self, owner_id: int, text: str, vector: Vectors, effort: int) -> Hits:
+        return self._select(_HYBRID, effort, owner=owner_id, text=text, vector=vector)
 
-    def nearest(self, owner_id: int, vector: Vectors) -> Hits:
+    def nearest(self, owner_id: int, vector: Vectors, effort: int) -> Hits:
         select = f"""SELECT code FROM ({_NEAREST}) AS near JOIN recipe.links USING (id)
             ORDER BY distance + 0 LIMIT 10"""
-        return self._select(select, owner=owner_id, vector=vector)
+        return self._select(select, effort, owner=owner_id, vector=vector)

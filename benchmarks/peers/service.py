@@ -42,10 +42,10 @@ def main(name: str, location: str, model: str, port: str) -> None:
     app = FastAPI()
 
     @app.get("/v1/search")
-    def search(q: str, owner_id: int) -> Response:
+    def search(q: str, owner_id: int, effort: int = peer.efforts[0]) -> Response:
         with encoding:
             vector = encode(q)
-        body = orjson.dumps({"hits": peer.hybrid(owner_id, q, vector)})
+        body = orjson.dumps({"hits": peer.hybrid(owner_id, q, vector, effort)})
         return Response(body, media_type="application/json")
 
     uvicorn.run(app, port=int(port), log_level="warning", access_log=False, timeout_keep_alive=600)
