@@ -3,6 +3,7 @@
 import random
 import threading
 import time
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -66,7 +67,7 @@ def is_direct(conn: Connection) -> bool:
 
 def id_list(ids: Iterable[int]) -> str:
     """Integers as an array's text, which is quicker to send than a list."""
-    return "{" + ",".join(map("{:d}".format, ids)) + "}"
+    return "{" + orjson.dumps(array("q", ids).tolist())[1:-1].decode() + "}"
 
 
 def id_array(ids: Iterable[int]) -> str:

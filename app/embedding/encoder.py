@@ -68,8 +68,8 @@ def _start(runtime: Runtime, batch: list[Any]) -> Pending:
 
 
 def _as_stored(rows: Rows) -> Rows:
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    if not 0 < lengths.min() <= lengths.max() < np.inf:
+    lengths = np.sqrt(np.vecdot(rows, rows))[:, None]
+    if not all(0 < length < np.inf for length in lengths.flat):
         raise ValueError("it gave a vector that is zero or not a number")
     vectors = np.zeros((len(rows), limits.DIMENSIONS), np.float32)
     vectors[:, : rows.shape[1]] = rows / lengths

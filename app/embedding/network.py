@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -41,6 +42,7 @@ class Network:
         except RuntimeError:  # Without 8-bit dot products there may be no kernel for a group.
             self._group = 0
             [self._urgent] = self._compile(1, threads or 0)
+        self._bound: list[NDArray[Any]] = []
         self._cores = threads or _usable_cores()
         # Reranking is part of a search, so it keeps its priority.
         lower = _lower_priority if card.task == "encode" else None
@@ -53,7 +55,16 @@ class Network:
         return tokens, len(tokens)
 
     def start(self, batch: Sequence[Encoding]) -> Callable[[], NDArray[np.float32]]:
-        self._urgent.start_async(lay_out(batch))
+        """OpenVINO takes a quarter of a millisecond to bind new inputs, so they are reused."""
+        inputs = lay_out(batch)
+        if [each.shape for each in inputs] == [each.shape for each in self._bound]:
+            for bound, each in zip(self._bound, inputs, strict=True):
+                bound[:] = each
+        else:
+            self._bound = [each.copy() for each in inputs]
+            for number, bound in enumerate(self._bound):
+                self._urgent.set_input_tensor(number, ov.Tensor(bound, shared_memory=True))
+        self._urgent.start_async()
         return self._finish
 
     def _finish(self) -> NDArray[np.float32]:
@@ -121,20 +132,26 @@ def lay_out(batch: Sequence[Encoding]) -> list[NDArray[Any]]:
     grid                    (texts, width)   each cell's token
     mask                    (texts, width)   1 for a token, 0 for padding
     """
-    lengths = np.array([len(tokens) for tokens in batch])
-    columns = np.arange(-(-lengths.max() // GRID_STEP) * GRID_STEP)
-    mask = columns < lengths[:, None]
-    cells = np.flatnonzero(mask)
+    frame = _frame(tuple(map(len, batch)))
     ids = [token for tokens in batch for token in tokens.ids]
     types = [kind for tokens in batch for kind in tokens.type_ids]
+    spare = [0] * (len(frame[0]) - len(ids))
+    return [np.array(ids + spare, np.int32), np.array(types + spare, np.int32), *frame]
+
+
+@lru_cache(maxsize=64)
+def _frame(text_lengths: tuple[int, ...]) -> list[NDArray[Any]]:
+    """The inputs that follow from the texts' lengths alone."""
+    lengths = np.array(text_lengths)
+    columns = np.arange(-(-lengths.max() // GRID_STEP) * GRID_STEP)
+    mask = columns < lengths[:, None]
+    cells = np.flatnonzero(mask).astype(np.int32)
     grid = (lengths.cumsum() - lengths)[:, None] + columns * mask
     # Each token count compiles and keeps its own kernels, and a change from one batch to the next
     # costs more than a few spare tokens do. So most queries get the same count.
     step = TOKEN_STEP // 2 if TOKEN_STEP < len(cells) <= 4 * TOKEN_STEP else TOKEN_STEP
-    spare = -len(cells) % step
-    per_token = np.zeros((4, len(cells) + spare), np.int32)
-    per_token[:, : len(cells)] = ids, types, cells % len(columns), cells
-    return [*per_token, grid.astype(np.int32), mask.astype(np.float32)]
+    cells = np.pad(cells, (0, -len(cells) % step))
+    return [cells % len(columns), cells, grid.astype(np.int32), mask.astype(np.float32)]
 
 
 def _batches(longest_first: list[Encoding], cores: int) -> Iterator[list[Encoding]]:

@@ -60,7 +60,9 @@ def score_word(
     if len(forms) > 1:
         order = links.argsort(kind="stable")
         links = links[order]
-        firsts = np.flatnonzero(np.diff(links, prepend=-1))
+        is_first = np.ones(len(links), bool)
+        is_first[1:] = links[1:] != links[:-1]
+        [firsts] = is_first.nonzero()
         links, frequency = links[firsts], np.add.reduceat(frequency[order], firsts)
     frequency /= frequency + K1
     frequency *= boost * idf(len(links), statistics.links)

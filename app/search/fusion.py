@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from app.search.evidence import Column, Evidence, Reading
+from app.vectors.scoring import mean_and_deviation
 
 T = TypeVar("T", bound=Hashable)
 
@@ -40,7 +41,10 @@ def fuse(
 def _standing(scores: Column) -> float:
     """How far the best score stands out among the best hundred, in standard deviations."""
     best = np.sort(scores)[-_JUDGED_SCORES:]
-    return float((best[-1] - best.mean()) / (best.std() or 1)) if len(best) else 0
+    if not len(best) or best[0] == best[-1]:
+        return 0
+    mean, deviation = mean_and_deviation(best)
+    return (float(best[-1]) - mean) / deviation
 
 
 def _trust(reading: Reading) -> float:

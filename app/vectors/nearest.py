@@ -16,7 +16,7 @@ from app.vectors.sets import VectorSet
 from app.vectors.signs import SignCache
 from app.vectors.walking import is_enough, score_crowds, walk
 
-EXACT_UP_TO = 1_000
+EXACT_UP_TO = 500
 _SCANNED_CANDIDATES = 120
 _WIDER_FROM = 100_000
 _GROWTH = 3

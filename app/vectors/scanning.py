@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from app import limits
 from app.vectors.kinds import DEFAULT_KIND
-from app.vectors.scoring import HAMMING, Scorer, Vector
+from app.vectors.scoring import HAMMING, Scorer, Vector, mean_and_deviation
 from app.vectors.sets import NARROW_COSINE, is_narrow
 from app.vectors.signs import SignCache, Signs, closest, differences, read_signs
 
@@ -67,7 +67,7 @@ class _Candidates(NamedTuple):
             more = self.signs.links[self.order[taken : taken + links - len(seen)]].tolist()
             seen.update(more)
             taken += len(more)
-        changes = np.flatnonzero(self.estimates[1:] != self.estimates[:-1])
+        [changes] = (self.estimates[1:] != self.estimates[:-1]).nonzero()
         varied = changes[_LEAST_VARIETY] + 1 if len(changes) > _LEAST_VARIETY else len(self.order)
         return max(taken, int(varied))
 
@@ -85,8 +85,8 @@ def _candidates(vector: Vector, signs: Signs, depth: int) -> _Candidates:
     """No more than `depth` links can be of use with one vector, so further copies are dropped."""
     guesses = estimates(vector, signs)
     order = (-guesses).argsort(kind="stable")
-    crowds = []
-    if (guesses[order[depth:]] == guesses[order[:-depth]]).any():
+    guesses, crowds = guesses[order], []
+    if (guesses[depth:] == guesses[:-depth]).any():
         prints = signs.bits.view(np.uint64) @ _MIXERS
         _, sizes = np.unique(prints, return_counts=True)
         by_print = prints.argsort(kind="stable")
@@ -95,8 +95,8 @@ def _candidates(vector: Vector, signs: Signs, depth: int) -> _Candidates:
             rows = by_print[end - size : end]
             is_spare[rows] = np.cumsum(np.diff(signs.links[rows], prepend=-1) > 0) > depth
             crowds.append(signs.part(rows[~is_spare[rows]]))
-        order = order[~is_spare[order]]
-    return _Candidates(signs, order, guesses[order], crowds)
+        order, guesses = order[~is_spare[order]], guesses[~is_spare[order]]
+    return _Candidates(signs, order, guesses, crowds)
 
 
 def _score_the_promising(scorer: Scorer, candidates: _Candidates, links: int) -> int | None:
@@ -118,8 +118,8 @@ def _score_the_promising(scorer: Scorer, candidates: _Candidates, links: int) ->
         taken = wanted
         scores = candidates.score(scorer, slice(taken))
         # One of each estimate, or copies would make the estimates seem exact.
-        sample = np.diff(guesses[:taken], prepend=0) != 0
-        sample &= ~np.isnan(scores)
+        sample = ~np.isnan(scores)
+        sample[1:] &= guesses[1:taken] != guesses[: taken - 1]
         x, y = guesses[:taken][sample].astype(float), scores[sample]
         if (slope := x @ y / (x @ x or 1)) <= 0:
             return None
@@ -127,7 +127,9 @@ def _score_the_promising(scorer: Scorer, candidates: _Candidates, links: int) ->
             if is_narrow(scorer.conn, vectors):
                 return None
             signs_tell = True
-        least = (scorer.bar() - _DEVIATIONS * max((y - slope * x).std(), _LEAST_ERROR)) / slope
+        least = (
+            scorer.bar() - _DEVIATIONS * max(mean_and_deviation(y - slope * x)[1], _LEAST_ERROR)
+        ) / slope
         wanted = int(np.count_nonzero(guesses >= least))
     return taken
 
@@ -140,7 +142,7 @@ def scan(scorer: Scorer, cache: SignCache | None, depth: int, links: int) -> boo
         taken = _score_the_promising(scorer, candidates, links)
         if taken is None or not all(map(scorer.are_copies, candidates.crowds)):
             return False
-        reach = int(np.bitwise_count(signs.bits[-1] ^ scorer.signs).sum())
+        reach = int.from_bytes(signs.bits[-1] ^ scorer.signs).bit_count()
         if len(signs.links) < width or (
             2 * taken <= len(candidates.order) and scorer.is_out_of_the_running(reach)
         ):

@@ -1,8 +1,12 @@
 """The plans that take their candidates from an owner's own index."""
 
+import math
+
+import numpy as np
+
 from app.vectors.crowds import crowds_within, members_sql, outside_sql, unpacked
 from app.vectors.kinds import DEFAULT_KIND, KINDS
-from app.vectors.scoring import SCORED, Rows, Scorer
+from app.vectors.scoring import SCORED, Rows, Scorer, mean_and_deviation
 from app.vectors.sets import OwnIndex
 
 _DEVIATIONS = 2.3  # by which signs may understate a similarity
@@ -32,11 +36,10 @@ def is_enough(scorer: Scorer, index: OwnIndex, found: Rows, depth: int) -> bool:
     if index.kind != DEFAULT_KIND:
         return True
     # With some models signs err more than is usual, or to one side.
-    expected = scorer.cosines(found["signs"])
-    errors = -found["distance"] - expected
-    hope = expected.min() + errors.mean() + _DEVIATIONS * errors.std()
-    reach = int(found["signs"].max())
-    return bool(scorer.bar() > max(hope, _LEAST_BAR)) and scorer.is_out_of_the_running(reach)
+    mean, deviation = mean_and_deviation(-found["distance"] - np.cos(found["signs"] * scorer.angle))
+    reach = max(found["signs"].tolist())
+    hope = math.cos(reach * scorer.angle) + mean + _DEVIATIONS * deviation
+    return scorer.bar() > max(hope, _LEAST_BAR) and scorer.is_out_of_the_running(reach)
 
 
 def score_crowds(scorer: Scorer, index: OwnIndex, found: Rows, depth: int) -> None:

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from app.search.hits import Highlighter
 from app.text.analyser import analyse
 
-SAMPLE = "dying skies Happy running sensibility e C++ mail .NET iPhone parseIso 2.10 v 's é %41 xn--tda ﬁt"
+SAMPLE = "dying skies Happy running sensibility e C++ mail .NET iPhone parseIso 2.10 v 's é"
+SAMPLE += " %41 xn--tda ﬁt"
 TEXTS = st.lists(
     st.sampled_from([*SAMPLE.split(), *"  -_./+\n\xa0"]) | st.text("abyY1'", max_size=4)
 ).map("".join)
