@@ -1,6 +1,6 @@
 """How fast `snip ingest` is, and how much memory it takes.
 
-    python -m benchmarks.ingest LINKS [--parts store,memory,embed] [--json]
+    python -m benchmarks.ingest LINKS [--parts store,memory,delete,embed] [--json]
 
 LINKS is any file that Snip loads. Its links are repeated under new codes to reach each size. Every
 load is the real command on a new embedded database, timed from its start to its exit.
@@ -20,10 +20,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from app.context import open_snip
+from app.links.model import LinkInput
 from app.links.reading import link_batches
 from app.settings import Settings
 from app.vectors.models import active_encoder
+from app.vectors.passages import unit_vectors
+from benchmarks.comparison.systems import load_snip
 
 Links = list[dict[str, Any]]
 Figures = dict[str, float]
@@ -89,6 +94,26 @@ def write_file(home: Path, links: Links, rows: int, owners: int = 1) -> Path:
     return path
 
 
+def measure_delete(links: Links, rows: int) -> Figures:
+    """Two owners with made-up vectors, one ten times as large as the other."""
+    chance, figures = np.random.default_rng(0), {}
+    with new_home() as home:
+        with open_snip(Settings(home=home, database_url=None)) as snip:
+            for owner in rows // 10, rows:
+                batch = [
+                    LinkInput(code=f"c{number:x}", **link)
+                    for number, link in zip(range(owner), itertools.cycle(links))
+                ]
+                load_snip(snip, {owner: batch}, unit_vectors(chance.normal(size=(owner, 768)), 768))
+        for owner in rows // 10, rows:
+            started = time.perf_counter()
+            with command(home, "owners", "delete", owner, "--yes") as process:
+                if process.wait():
+                    raise SystemExit("Could not delete the owner.")
+            figures[f"deleting an owner of {owner:,} links (s)"] = time.perf_counter() - started
+    return figures
+
+
 def store(links: Links, rows: int, owners: int = 1) -> Load:
     with new_home() as home:
         path = write_file(home, links, rows, owners)
@@ -149,7 +174,7 @@ def time_bare_encoder(home: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("links", type=Path)
-    parser.add_argument("--parts", default="store,memory,embed")
+    parser.add_argument("--parts", default="store,memory,delete,embed")
     parser.add_argument(
         "--rows", type=int, default=100_000, help="memory also loads ten times this"
     )
@@ -158,8 +183,8 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     parts = set(options.parts.split(","))
-    if not parts <= {"store", "memory", "embed"}:
-        parser.error("the parts are store, memory and embed")
+    if not parts <= {"store", "memory", "delete", "embed"}:
+        parser.error("the parts are store, memory, delete and embed")
 
     links = read_links(options.links, max(options.rows, options.embed_rows))
     figures: Figures = {}
@@ -169,9 +194,11 @@ def main() -> None:
             figures |= measure_store(links, one, options.rows, options.owners)
         if "memory" in parts:
             figures |= measure_memory(links, one, options.rows)
-    # Last, because a child's peak memory starts from its parent's, which now takes the model.
+    # Last, because a child's peak memory starts from its parent's, which these two raise.
     if "embed" in parts:
         figures |= measure_embed(links[: options.embed_rows])
+    if "delete" in parts:
+        figures |= measure_delete(links, options.rows)
     lines = (f"{value:>10,.2f}  {name}" for name, value in figures.items())
     print(json.dumps(figures, indent=1) if options.json else "\n".join(lines))
 

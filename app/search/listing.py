@@ -4,12 +4,13 @@ import base64
 from collections.abc import Sequence
 from datetime import datetime
 
+import numpy as np
 from pydantic import BaseModel, Field, TypeAdapter
 
 from app import limits
 from app.context import Snip
 from app.database.connection import owner_sql
-from app.database.masks import restriction_sql
+from app.database.masks import Mask, restriction_sql
 from app.errors import SnipError
 from app.links.model import Link, Moment, Url
 from app.links.reading import links_by_id
@@ -20,6 +21,7 @@ from app.search.state import SEARCH_SETTINGS
 from app.text.exact import url_term
 
 _POSITION = TypeAdapter(tuple[Moment, int])
+_FETCH_COST = 30  # of a link, in entries of an index
 
 
 class ListRequest(Filters):
@@ -44,6 +46,11 @@ def _position(cursor: str | None) -> tuple[datetime | str, int]:
         raise SnipError("invalid_request", "cursor: is not one that this route gave") from None
 
 
+def _are_few(scope: Mask, limit: int) -> bool:
+    """Whether fetching and sorting them all is quicker than meeting a page of them in the index."""
+    return _FETCH_COST * int(np.count_nonzero(scope)) ** 2 <= limit * len(scope)
+
+
 def list_links(
     snip: Snip, owner_id: int, request: ListRequest, locked: Sequence[Filters] = ()
 ) -> LinkPage:
@@ -57,8 +64,8 @@ def list_links(
             with_url = holding_any(conn, owner, [url_term(request.url)])
             scope = with_url if scope is None else scope & with_url
         restriction, bitmap = restriction_sql(scope, "id")
-        if scope is not None and not bitmap:
-            conn.execute("SET LOCAL enable_sort = on")  # a few links are quicker fetched than met
+        if scope is not None and not bitmap and _are_few(scope, request.limit):
+            conn.execute("SET LOCAL enable_sort = on")
         found = conn.execute(
             f"""SELECT created_at, id FROM snip.links WHERE {owner_sql(owner_id)}{restriction}
                 AND created_at >= %(after)s::timestamptz AND created_at < %(before)s::timestamptz

@@ -1,11 +1,13 @@
 """Turns filters, phrases and exclusions into one set of link ids, which binds both legs."""
 
+import operator
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.database.connection import Connection, owner_sql
+from app.database.connection import Connection, id_array, id_list, owner_sql
 from app.database.masks import Mask
 from app.keywords.document import NO_POSITIONS, NO_TERMS, SOME_POSITIONS, quote
 from app.keywords.postings import NO_ENTRIES, read_postings
@@ -18,6 +20,9 @@ from app.text.exact import domain_term, tag_term
 
 _PACKED_IDS = "coalesce(string_agg(int4send(id), '') {}, '')"
 _LONG_LINKS_AT_ONCE = 20
+_MOST_CHECKED_BY_ID = 5_000
+_MOST_DATES_READ = 10_000  # before it pays to ask which side of a date has fewer links
+_DATES_SAMPLED = 16
 
 
 def mask_of(owner: Owner, link_ids: NDArray[np.integer]) -> Mask:
@@ -37,25 +42,43 @@ def _has_phrase(row: LinkRow, words: list[str], language: str) -> bool:
     return any(phrase in f" {' '.join(field)} " for field in fields)
 
 
+def _holding_all(conn: Connection, owner: Owner, terms: list[str], within: Mask | None) -> Mask:
+    postings = read_postings(conn, owner.id, set(terms))
+    masks = [mask_of(owner, postings.get(term, NO_ENTRIES)["link"]) for term in set(terms)]
+    return reduce(operator.and_, masks if within is None else [*masks, within])
+
+
 def _holding_phrase(conn: Connection, owner: Owner, words: list[str], within: Mask | None) -> Mask:
-    if len(words) == 1:
-        return holding_any(conn, owner, words)
+    with_the_words = _holding_all(conn, owner, words, within)
+    count = np.count_nonzero(with_the_words)
+    if len(words) == 1 or not count:
+        return with_the_words
     in_order, in_any_order = " <-> ".join(map(quote, words)), " & ".join(map(quote, words))
     lost = " | ".join(map(quote, [NO_POSITIONS, *(SOME_POSITIONS + word for word in words)]))
     unplaced = f"({lost}) & {in_any_order} | {quote(NO_TERMS)}"
-    conn.execute("SET LOCAL enable_bitmapscan = on; SET LOCAL enable_indexscan = off")
-    sure, unsure = conn.execute(
+    # The GIN index first reads all of the owner's entry and of its own pending list.
+    by_gin = count > _MOST_CHECKED_BY_ID
+    if by_gin:
+        conn.execute("SET LOCAL enable_bitmapscan = on; SET LOCAL enable_indexscan = off")
+    [(sure, unsure)] = conn.execute(
         f"""SELECT {_PACKED_IDS.format("FILTER (WHERE words @@ %(placed)s::tsquery)")},
                    {_PACKED_IDS.format("FILTER (WHERE words @@ %(unplaced)s::tsquery)")}
-            FROM snip.links WHERE {owner_sql(owner.id)}::bigint AND words @@ %(either)s::tsquery""",
-        {"placed": in_order, "unplaced": unplaced, "either": f"({in_order}) | ({unplaced})"},
+            FROM snip.links WHERE {owner_sql(owner.id)}::bigint
+            AND {"words @@ %(either)s::tsquery" if by_gin else "id = ANY(%(ids)s::integer[])"}""",
+        {
+            "placed": in_order,
+            "unplaced": unplaced,
+            "either": f"({in_order}) | ({unplaced})",
+            "ids": id_list([] if by_gin else np.flatnonzero(with_the_words).tolist()),
+        },
         binary=True,
-    ).fetchall()[0]
-    conn.execute("SET LOCAL enable_bitmapscan = off; SET LOCAL enable_indexscan = on")
+    )
+    if by_gin:
+        conn.execute("SET LOCAL enable_bitmapscan = off; SET LOCAL enable_indexscan = on")
     mask = mask_of(owner, np.frombuffer(sure, ">i4"))
     # A tsvector cannot hold every position of long notes, so those are checked against the text.
     doubtful = mask_of(owner, np.frombuffer(unsure, ">i4")) & ~mask
-    long_links = np.flatnonzero(doubtful if within is None else doubtful & within).tolist()
+    long_links = np.flatnonzero(doubtful & with_the_words).tolist()
     for start in range(0, len(long_links), _LONG_LINKS_AT_ONCE):
         for row in links_by_id(
             conn, owner.id, long_links[start : start + _LONG_LINKS_AT_ONCE]
@@ -78,6 +101,31 @@ def _holding(conn: Connection, owner: Owner, text: str, within: Mask | None) -> 
     return apart | holding_any(conn, owner, joined) if joined else apart  # "wi-fi" is "WiFi"
 
 
+def _made_between(conn: Connection, owner: Owner, filters: Filters) -> Mask:
+    """Reads the links inside the period or those outside it, whichever seem fewer."""
+    source = f"FROM snip.links WHERE {owner_sql(owner.id)}"
+    inside = "created_at >= %(after)s::timestamptz AND created_at < %(before)s::timestamptz"
+    period = {
+        "after": filters.created_after or "-infinity",
+        "before": filters.created_before or "infinity",
+    }
+
+    def mask(condition: str) -> Mask:
+        select = f"SELECT {_PACKED_IDS.format('')} {source} AND {condition}"
+        [(ids,)] = conn.execute(select, period, binary=True)
+        return mask_of(owner, np.frombuffer(ids, ">i4"))
+
+    if owner.links > _MOST_DATES_READ:
+        sample = id_array(range(0, owner.next_link_id, owner.next_link_id // _DATES_SAMPLED))
+        select = f"SELECT avg(({inside})::integer) > 0.5 {source} AND id = ANY({sample})"
+        if conn.execute(select, period).fetchall()[0][0]:
+            return ~(
+                mask("created_at < %(after)s::timestamptz")
+                | mask("created_at >= %(before)s::timestamptz")
+            )
+    return mask(inside)
+
+
 def _filter_masks(conn: Connection, owner: Owner, filters: Filters) -> Iterator[Mask]:
     for tag in filters.tags:
         yield holding_any(conn, owner, [tag_term(tag)])
@@ -88,13 +136,7 @@ def _filter_masks(conn: Connection, owner: Owner, filters: Filters) -> Iterator[
     if filters.domain is not None:
         yield holding_any(conn, owner, [domain_term(filters.domain)])
     if filters.created_after or filters.created_before:
-        [(ids,)] = conn.execute(
-            f"SELECT {_PACKED_IDS.format('')} FROM snip.links WHERE {owner_sql(owner.id)}"
-            " AND created_at >= %s::timestamptz AND created_at < %s::timestamptz",
-            [filters.created_after or "-infinity", filters.created_before or "infinity"],
-            binary=True,
-        )
-        yield mask_of(owner, np.frombuffer(ids, ">i4"))
+        yield _made_between(conn, owner, filters)
 
 
 def read_scope(

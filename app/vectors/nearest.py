@@ -33,11 +33,16 @@ class Nearest(NamedTuple):
     fell_back: bool = False  # from the owner's index to a scan
 
 
+def _is_quickly_scanned(vectors: VectorSet) -> bool:
+    signs_tell = vectors.own_index is None or vectors.own_index.kind == DEFAULT_KIND
+    return signs_tell and vectors.vectors <= _QUICKLY_SCANNED
+
+
 def _usual_rows(vectors: VectorSet, share: float) -> int:
-    """A larger graph needs a wider search to be as sure."""
+    """A larger graph needs a wider search to be as sure, unless a scan can soon follow."""
     usual = KINDS[vectors.own_index.kind].candidates if vectors.own_index else _SCANNED_CANDIDATES
-    widening = max(1, vectors.vectors * share / _WIDER_FROM)
-    return vectors.candidates or round(usual * math.sqrt(widening))
+    widening = 1 if _is_quickly_scanned(vectors) else vectors.vectors * share / _WIDER_FROM
+    return vectors.candidates or usual * max(1, round(math.sqrt(widening)))
 
 
 def choose_plan(vectors: VectorSet, share: float = 1, rows: int | None = None) -> str:
@@ -53,7 +58,7 @@ def choose_plan(vectors: VectorSet, share: float = 1, rows: int | None = None) -
         return "bits"
     if share == 1 and rows <= max(usual, _SCANNED_CANDIDATES):
         return vectors.own_index.kind
-    if vectors.own_index.kind == DEFAULT_KIND and vectors.vectors <= _QUICKLY_SCANNED:
+    if _is_quickly_scanned(vectors):
         return "bits"
     is_short = rows / share <= min(vectors.vectors / _INDEX_ROW_COST, _MOST_INDEX_ROWS)
     return vectors.own_index.kind if is_short else "bits"

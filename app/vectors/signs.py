@@ -23,8 +23,7 @@ from app.vectors.sets import VectorSet
 
 BLOCK_LINKS = 4096
 _BYTES = limits.DIMENSIONS // 8
-_ROW = np.dtype([("link", ">i4"), ("number", ">i2"), ("length", ">i4"), ("bits", "u1", _BYTES)])
-_HELD_BYTES = 4 + 2 + _BYTES
+_SENT = ">i4", ">i2", f"({4 + _BYTES},)u1"  # bits come after their count
 _LOCKS = 64
 
 Bits = NDArray[np.uint8]  # a row for each vector
@@ -66,16 +65,19 @@ def read_signs(
     conn: Connection, source: str, parameters: Mapping[str, object] | None = None
 ) -> Signs:
     """Of the passages that a FROM clause gives, in the order of their keys."""
-    [(packed,)] = conn.execute(
-        f"""SELECT string_agg(int4send(link_id) || int2send(number) || bit_send(bits), '')
+    [row] = conn.execute(
+        f"""SELECT string_agg(int4send(link_id), ''), string_agg(int2send(number), ''),
+                string_agg(bit_send(bits), '')
             FROM (SELECT link_id, number, bits {source}) AS chosen""",
         parameters,
         binary=True,
         prepare=False,
     )
-    rows = np.frombuffer(packed or b"", _ROW)
-    signs = Signs(rows["link"].astype(np.int32), rows["number"].astype(np.int16), rows["bits"])
-    return signs.part(np.lexsort((signs.numbers, signs.links)))
+    links, numbers, bits = (
+        np.frombuffer(packed or b"", form) for packed, form in zip(row, _SENT, strict=True)
+    )
+    order = np.argsort(links.astype(np.int64) << 16 | numbers, kind="stable")
+    return Signs(links[order].astype(np.int32), numbers[order].astype(np.int16), bits[order, 4:])
 
 
 def new_stamps(link_ids: Iterable[int]) -> dict[str, str]:
@@ -88,11 +90,14 @@ class _Copy(NamedTuple):
     signs: Signs
 
 
-def _renewed(conn: Connection, vectors: VectorSet, old: _Copy | None) -> _Copy:
+_NOTHING_YET = _Copy({}, Signs(np.empty(0, np.int32), np.empty(0, np.int16), np.empty(0, np.uint8)))
+
+
+def _renewed(conn: Connection, vectors: VectorSet, old: _Copy) -> _Copy:
     blocks = []
     for block in sorted(vectors.stamps, key=int):
         first, end = int(block) * BLOCK_LINKS, (int(block) + 1) * BLOCK_LINKS
-        if old and old.stamps.get(block) == vectors.stamps[block]:
+        if old.stamps.get(block) == vectors.stamps[block]:
             bounds = old.signs.links.searchsorted(np.array([first - 1, end - 1], np.int32), "right")
             blocks.append(old.signs.part(slice(*bounds)))
         else:
@@ -101,26 +106,35 @@ def _renewed(conn: Connection, vectors: VectorSet, old: _Copy | None) -> _Copy:
     return _Copy(vectors.stamps, Signs(*map(np.concatenate, zip(*blocks, strict=True))))
 
 
+def _size(vectors: int) -> int:
+    return 1_000 + vectors * (4 + 2 + _BYTES)
+
+
 class SignCache:
     """Holds the signs of the owners that were searched last. Thread-safe."""
 
     def __init__(self, size: int) -> None:
         self._copies: LRUCache[tuple[int, int], _Copy] = LRUCache(
-            size, lambda copy: _HELD_BYTES * (len(copy.signs.links) + 20)
+            size, lambda copy: _size(len(copy.signs.links))
         )
         self._lock = threading.Lock()
         # So that searches that come together read an owner once.
         self._reading = [threading.Lock() for _ in range(_LOCKS)]
 
     def of(self, conn: Connection, vectors: VectorSet) -> Signs | None:
-        """None if they would take over half of the cache, or do not add up to their count."""
-        if not vectors.stamps or 2 * vectors.vectors * _HELD_BYTES > self._copies.maxsize:
+        """None if they would take over half of the cache, or do not add up to their count.
+
+        None the first time too: reading them costs a few scans, and many owners search once.
+        """
+        if not vectors.stamps or 2 * _size(vectors.vectors) > self._copies.maxsize:
             return None
         key = vectors.owner_id, vectors.model_id
         with self._reading[hash(key) % _LOCKS]:
             with self._lock:
-                copy = self._copies.get(key)
-            if copy is None or copy.stamps != vectors.stamps:
+                if (copy := self._copies.get(key)) is None:
+                    self._copies[key] = _NOTHING_YET
+                    return None
+            if copy.stamps != vectors.stamps:
                 copy = _renewed(conn, vectors, copy)
                 with self._lock, suppress(ValueError):  # it is larger than was counted
                     self._copies[key] = copy

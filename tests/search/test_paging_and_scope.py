@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from app.search import scope
 from app.search.engine import search
 from app.search.fusion import fuse
 from app.search.request import Filters, SearchRequest
@@ -79,6 +80,22 @@ def test_a_restriction_binds_each_leg_and_fills_the_page(snip, shop, mode, q, fi
     assert set(found) == {f"item{n}" for n in range(240) if passes(n)}
 
 
+@pytest.fixture(params=["by id", "as for a large owner"])
+def either_way(request, monkeypatch):
+    if request.param != "by id":
+        monkeypatch.setattr(scope, "_MOST_CHECKED_BY_ID", 0)
+        monkeypatch.setattr(scope, "_MOST_DATES_READ", 0)
+
+
+@pytest.mark.parametrize(("first", "end"), [(5, 230), (None, 200), (30, None), (100, 110), (9, 3)])
+def test_a_period_of_any_length(snip, shop, either_way, first, end):
+    after, before = (day and START + timedelta(days=day) for day in (first, end))
+    filters = {"created_after": after, "created_before": before, "limit": 100}
+    pages = (codes(snip, shop, "item", offset=at, **filters) for at in (0, 100, 200))
+    expected = {f"item{n}" for n in range(first or 0, end or 240)}
+    assert {code for page in pages for code in page} == expected
+
+
 def test_a_filter_fills_the_page_with_the_gate_on(snip, shop):
     hits = ask(snip, shop, "footwear", tags=["odd"]).hits
     assert len(hits) == 10
@@ -108,7 +125,7 @@ def test_given_weights_give_plain_rrf_of_the_two_legs(snip, shop, k, weights):
 @pytest.mark.parametrize(
     "padding", ["", "the " * 300, "".join(f"w{n} " for n in range(9_000))], ids=len
 )
-def test_phrases_hold_in_notes_of_any_length(snip, owner_of, padding):
+def test_phrases_hold_in_notes_of_any_length(snip, owner_of, either_way, padding):
     links = [
         link("in-order", notes=f"{padding}the quick fox"),
         link("reversed", notes=f"{padding}fox quick the"),

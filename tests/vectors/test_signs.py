@@ -32,7 +32,8 @@ def signs_of(vectors):
 
 
 def held(conn, cache, owner_id=1):
-    signs = cache.of(conn, read_state(conn, owner_id).vectors)
+    vectors = read_state(conn, owner_id).vectors
+    signs = cache.of(conn, vectors) or cache.of(conn, vectors)
     return signs and dict(zip(signs.links.tolist(), map(bytes, signs.bits), strict=True))
 
 
@@ -73,6 +74,14 @@ def test_each_snapshot_gets_its_own_signs_and_only_changed_blocks_are_read(snip,
             assert held(after, cache) == expected(VECTORS, [*range(64), *range(128, 300)])
             assert len(reads) == 4 + 3
         assert held(before, cache) == expected(VECTORS, range(250))
+
+
+def test_an_owner_that_searches_once_is_not_read(snip):
+    cache = SignCache(2**20)
+    store_vectors(snip, 1, VECTORS)
+    with searching(snip) as conn:
+        vectors = read_state(conn, 1).vectors
+        assert [cache.of(conn, vectors) is None for _ in range(3)] == [True, False, False]
 
 
 def test_a_new_owner_with_an_old_id_and_as_many_links_gets_its_own_signs(snip):
