@@ -15,7 +15,7 @@ from app import limits
 from app.vectors.kinds import DEFAULT_KIND
 from app.vectors.scoring import HAMMING, Scorer, Vector, mean_and_deviation
 from app.vectors.sets import NARROW_COSINE, is_narrow
-from app.vectors.signs import SignCache, Signs, closest, differences, read_signs
+from app.vectors.signs import SignCache, Signs, as_words, closest, differences, read_signs
 
 RESCORING_COST = 4  # of a candidate, counted in rows of an exact scan
 
@@ -40,12 +40,12 @@ def estimates(vector: Vector, signs: Signs) -> NDArray[np.int16]:
     """
     used = np.count_nonzero(vector)  # a smaller model's vectors end in zeros
     levels = (np.ceil(vector * (used**0.5 / _STEP)).clip(-7, 8) + 7).astype(np.uint8)
-    counts = differences(np.packbits(levels & _DIGITS, axis=1), signs.bits).view(np.int16)
+    counts = differences(as_words(levels & _DIGITS), signs.words).view(np.int16)
     return np.asarray(7 * len(vector) + used // 2 - (counts * _DIGITS).sum(axis=0, dtype=np.int16))
 
 
 def _closest_signs(scorer: Scorer, cache: SignCache | None, most: int) -> Signs:
-    """Postgres finds the same ones as the cache does, but takes twenty times as long."""
+    """Postgres finds the same ones as the cache does, but takes ten times as long."""
     if cache and (held := cache.of(scorer.conn, scorer.vectors)):
         return closest(held, scorer.signs, most, scorer.mask)
     source = f"{scorer.source}{scorer.restriction} ORDER BY {HAMMING}, link_id, number LIMIT {most}"
@@ -77,7 +77,7 @@ class _Candidates(NamedTuple):
 
     def least_alike(self, among: int, count: int) -> NDArray[np.intp]:
         """The places of those of the first `among` that differ most from the very first."""
-        [apart] = differences(self.signs.bits[self.order[:1]], self.signs.bits)
+        apart = differences(self.signs.words[:, self.order[:1]], self.signs.words)
         return np.argsort(apart[self.order[:among]], kind="stable")[-count:]
 
 
@@ -87,7 +87,7 @@ def _candidates(vector: Vector, signs: Signs, depth: int) -> _Candidates:
     order = (-guesses).argsort(kind="stable")
     guesses, crowds = guesses[order], []
     if (guesses[depth:] == guesses[:-depth]).any():
-        prints = signs.bits.view(np.uint64) @ _MIXERS
+        prints = _MIXERS @ signs.words
         _, sizes = np.unique(prints, return_counts=True)
         by_print = prints.argsort(kind="stable")
         is_spare = np.zeros(len(order), bool)
@@ -142,7 +142,7 @@ def scan(scorer: Scorer, cache: SignCache | None, depth: int, links: int) -> boo
         taken = _score_the_promising(scorer, candidates, links)
         if taken is None or not all(map(scorer.are_copies, candidates.crowds)):
             return False
-        reach = int.from_bytes(signs.bits[-1] ^ scorer.signs).bit_count()
+        reach = int(differences(scorer.signs, signs.words[:, -1:])[0])
         if len(signs.links) < width or (
             2 * taken <= len(candidates.order) and scorer.is_out_of_the_running(reach)
         ):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from app.database.connection import Connection, id_list
 from app.database.masks import Mask, restriction_sql
 from app.vectors.sets import VectorSet
-from app.vectors.signs import Signs
+from app.vectors.signs import Signs, as_words
 
 _SURE_PLACES = 10  # the places that must be right
 _SAFE_GAP = 1.9  # times 1 / √dimensions, which is about how far signs err
@@ -60,7 +60,7 @@ class Scorer:
         also: Collection[int],
     ) -> None:
         self.conn, self.vectors, self.vector, self.also = conn, vectors, vector, also
-        self.signs = np.packbits(vector > 0)
+        self.signs = as_words(vector > 0)
         self.mask = allowed.mask if allowed else None
         self.share = min(allowed.share, 1) if allowed else 1
         self.source = f"FROM snip.passages WHERE {vectors.where}"

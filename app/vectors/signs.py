@@ -12,7 +12,6 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import simsimd
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
@@ -25,31 +24,38 @@ BLOCK_LINKS = 4096
 _BYTES = limits.DIMENSIONS // 8
 _SENT = ">i4", ">i2", f"({4 + _BYTES},)u1"  # bits come after their count
 _LOCKS = 64
+_AT_ONCE = 8_192  # vectors, whose working copy then stays in the processor's cache
 
-Bits = NDArray[np.uint8]  # a row for each vector
+# A column for each vector, so that NumPy's loops run along many vectors and not along 12 words.
+Words = NDArray[np.uint64]
 
 
 class Signs(NamedTuple):
     links: NDArray[np.int32]
     numbers: NDArray[np.int16]  # of passages
-    bits: Bits
+    words: Words
 
-    def part(self, rows: slice | NDArray[np.intp]) -> "Signs":
-        bits = self.bits[rows] if isinstance(rows, slice) else self.bits.take(rows, axis=0)
-        return Signs(self.links[rows], self.numbers[rows], bits)
-
-
-def differences(patterns: Bits, bits: Bits) -> NDArray[np.uint16]:
-    """For each pattern, in how many signs each vector differs from it."""
-    counts = np.empty((len(patterns), len(bits)), np.uint16)
-    if len(bits):
-        simsimd.cdist(patterns, bits, "hamming", dtype="bin8", out=counts)
-    return counts
+    def part(self, rows: NDArray[np.intp]) -> "Signs":
+        return Signs(self.links[rows], self.numbers[rows], self.words.take(rows, axis=1))
 
 
-def closest(signs: Signs, pattern: Bits, most: int, mask: Mask | None = None) -> Signs:
+def as_words(is_set: NDArray[np.generic]) -> Words:
+    """A vector's signs as a column; or a stack of columns, for a row of signs each."""
+    return np.packbits(is_set, axis=-1).view(np.uint64)[..., None]
+
+
+def differences(pattern: Words, words: Words) -> NDArray[np.uint16]:
+    """In how many signs each vector differs from the pattern, or from each in a stack of them."""
+    parts = [
+        np.bitwise_count(words[:, first : first + _AT_ONCE] ^ pattern).sum(-2, np.uint16)
+        for first in range(0, words.shape[1] or 1, _AT_ONCE)
+    ]
+    return np.concatenate(parts, axis=-1)
+
+
+def closest(signs: Signs, pattern: Words, most: int, mask: Mask | None = None) -> Signs:
     """Those that differ least from the pattern, in that order. Ties keep their order."""
-    [counts] = differences(pattern[None], signs.bits)
+    counts = differences(pattern, signs.words)
     rows = None
     if mask is not None:
         # Ids past the mask are of links newer than it.
@@ -77,7 +83,8 @@ def read_signs(
         np.frombuffer(packed or b"", form) for packed, form in zip(row, _SENT, strict=True)
     )
     order = np.argsort(links.astype(np.int64) << 16 | numbers, kind="stable")
-    return Signs(links[order].astype(np.int32), numbers[order].astype(np.int16), bits[order, 4:])
+    words = np.ascontiguousarray(bits[order, 4:].view(np.uint64).T)
+    return Signs(links[order].astype(np.int32), numbers[order].astype(np.int16), words)
 
 
 def new_stamps(link_ids: Iterable[int]) -> dict[str, str]:
@@ -90,7 +97,9 @@ class _Copy(NamedTuple):
     signs: Signs
 
 
-_NOTHING_YET = _Copy({}, Signs(np.empty(0, np.int32), np.empty(0, np.int16), np.empty(0, np.uint8)))
+_NOTHING_YET = _Copy(
+    {}, Signs(np.empty(0, np.int32), np.empty(0, np.int16), np.empty(0, np.uint64))
+)
 
 
 def _renewed(conn: Connection, vectors: VectorSet, old: _Copy) -> _Copy:
@@ -99,11 +108,13 @@ def _renewed(conn: Connection, vectors: VectorSet, old: _Copy) -> _Copy:
         first, end = int(block) * BLOCK_LINKS, (int(block) + 1) * BLOCK_LINKS
         if old.stamps.get(block) == vectors.stamps[block]:
             bounds = old.signs.links.searchsorted(np.array([first - 1, end - 1], np.int32), "right")
-            blocks.append(old.signs.part(slice(*bounds)))
+            blocks.append(Signs(*(column[..., slice(*bounds)] for column in old.signs)))
         else:
             these = f"{vectors.where} AND link_id >= {first} AND link_id < {end}"
             blocks.append(read_signs(conn, f"FROM snip.passages WHERE {these}"))
-    return _Copy(vectors.stamps, Signs(*map(np.concatenate, zip(*blocks, strict=True))))
+    return _Copy(
+        vectors.stamps, Signs(*(np.concatenate(each, -1) for each in zip(*blocks, strict=True)))
+    )
 
 
 def _size(vectors: int) -> int:

@@ -1,5 +1,7 @@
 """The signs that a process keeps, against what Postgres holds and against plain NumPy."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,7 +14,7 @@ from app.settings import Settings
 from app.upkeep.owners import delete_owner
 from app.vectors import signs as module
 from app.vectors.scanning import estimates
-from app.vectors.signs import SignCache, Signs, closest
+from app.vectors.signs import SignCache, Signs, as_words, closest
 from tests.support.vectors import delete_codes, made_up, sql, store_vectors, unit
 
 VECTORS = made_up(300)
@@ -27,14 +29,16 @@ def snip(new_database, monkeypatch):
 
 def signs_of(vectors):
     count = len(vectors)
-    bits = np.packbits(vectors > 0, axis=1)
-    return Signs(np.arange(count, dtype=np.int32), np.zeros(count, np.int16), bits)
+    words = as_words(vectors > 0)[..., 0].T
+    return Signs(np.arange(count, dtype=np.int32), np.zeros(count, np.int16), words)
 
 
 def held(conn, cache, owner_id=1):
     vectors = read_state(conn, owner_id).vectors
     signs = cache.of(conn, vectors) or cache.of(conn, vectors)
-    return signs and dict(zip(signs.links.tolist(), map(bytes, signs.bits), strict=True))
+    return signs and dict(
+        zip(signs.links.tolist(), (words.tobytes() for words in signs.words.T), strict=True)
+    )
 
 
 def expected(vectors, links):
@@ -49,7 +53,8 @@ def test_the_closest_are_those_of_a_plain_sort(seed, most, masked):
     mask = None if masked is None else chance.random(masked) < 0.5
     allowed = range(100) if mask is None else np.flatnonzero(mask)
     plain = sorted(allowed, key=lambda link: ((vectors[link] > 0) != (query > 0)).sum())
-    found = closest(signs_of(vectors), np.packbits(query > 0), most, mask)
+    with patch.object(module, "_AT_ONCE", 32):
+        found = closest(signs_of(vectors), as_words(query > 0), most, mask)
     assert found.links.tolist() == plain[:most]
 
 
