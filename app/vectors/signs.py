@@ -6,10 +6,10 @@ sees the stamps of its own snapshot, and reads again only the blocks whose copy 
 
 import secrets
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
@@ -24,6 +24,7 @@ BLOCK_LINKS = 4096
 _BYTES = limits.DIMENSIONS // 8
 _SENT = ">i4", ">i2", f"({4 + _BYTES},)u1"  # bits come after their count
 _LOCKS = 64
+_BEYOND = limits.DIMENSIONS + 1
 _AT_ONCE = 8_192  # vectors, whose working copy then stays in the processor's cache
 
 # A column for each vector, so that NumPy's loops run along many vectors and not along 12 words.
@@ -39,7 +40,7 @@ class Signs(NamedTuple):
         return Signs(self.links[rows], self.numbers[rows], self.words.take(rows, axis=1))
 
 
-def as_words(is_set: NDArray[np.generic]) -> Words:
+def as_words(is_set: NDArray[np.bool_ | np.uint8]) -> Words:
     """A vector's signs as a column; or a stack of columns, for a row of signs each."""
     return np.packbits(is_set, axis=-1).view(np.uint64)[..., None]
 
@@ -53,18 +54,20 @@ def differences(pattern: Words, words: Words) -> NDArray[np.uint16]:
     return np.concatenate(parts, axis=-1)
 
 
-def closest(signs: Signs, pattern: Words, most: int, mask: Mask | None = None) -> Signs:
-    """Those that differ least from the pattern, in that order. Ties keep their order."""
+def closest(
+    signs: Signs, pattern: Words, most: int, mask: Mask | None = None
+) -> tuple[Signs, int | None]:
+    """Fewer than `most` that differ least from the pattern, with no tie split.
+
+    Also the count of differences that they all stay under, or None if none was left out.
+    """
     counts = differences(pattern, signs.words)
-    rows = None
     if mask is not None:
         # Ids past the mask are of links newer than it.
-        rows = np.flatnonzero(np.append(mask, False).take(signs.links, mode="clip"))
-        counts = counts[rows]
-    reach = np.partition(counts, most)[most] if len(counts) > most else limits.DIMENSIONS
-    near = np.flatnonzero(counts <= reach)
-    near = near[counts[near].argsort(kind="stable")[:most]]
-    return signs.part(near if rows is None else rows[near])
+        is_allowed = np.append(mask, False).take(signs.links, mode="clip")
+        counts = np.where(is_allowed, counts, _BEYOND)
+    reach = int(np.partition(counts, most - 1)[most - 1]) if len(counts) >= most else _BEYOND
+    return signs.part((counts < reach).nonzero()[0]), None if reach == _BEYOND else reach
 
 
 def read_signs(
@@ -103,12 +106,12 @@ _NOTHING_YET = _Copy(
 
 
 def _renewed(conn: Connection, vectors: VectorSet, old: _Copy) -> _Copy:
-    blocks = []
+    blocks: list[Sequence[NDArray[Any]]] = []
     for block in sorted(vectors.stamps, key=int):
         first, end = int(block) * BLOCK_LINKS, (int(block) + 1) * BLOCK_LINKS
         if old.stamps.get(block) == vectors.stamps[block]:
             bounds = old.signs.links.searchsorted(np.array([first - 1, end - 1], np.int32), "right")
-            blocks.append(Signs(*(column[..., slice(*bounds)] for column in old.signs)))
+            blocks.append([column[..., slice(*bounds)] for column in old.signs])
         else:
             these = f"{vectors.where} AND link_id >= {first} AND link_id < {end}"
             blocks.append(read_signs(conn, f"FROM snip.passages WHERE {these}"))

@@ -13,7 +13,7 @@ from app.search.state import read_state
 from app.settings import Settings
 from app.upkeep.owners import delete_owner
 from app.vectors import signs as module
-from app.vectors.scanning import estimates
+from app.vectors.candidates import estimates
 from app.vectors.signs import SignCache, Signs, as_words, closest
 from tests.support.vectors import delete_codes, made_up, sql, store_vectors, unit
 
@@ -52,10 +52,11 @@ def test_the_closest_are_those_of_a_plain_sort(seed, most, masked):
     query = VECTORS[chance.integers(300)]
     mask = None if masked is None else chance.random(masked) < 0.5
     allowed = range(100) if mask is None else np.flatnonzero(mask)
-    plain = sorted(allowed, key=lambda link: ((vectors[link] > 0) != (query > 0)).sum())
+    apart = {link: ((vectors[link] > 0) != (query > 0)).sum() for link in allowed}
     with patch.object(module, "_AT_ONCE", 32):
-        found = closest(signs_of(vectors), as_words(query > 0), most, mask)
-    assert found.links.tolist() == plain[:most]
+        found, reach = closest(signs_of(vectors), as_words(query > 0), most, mask)
+    assert reach == (sorted(apart.values())[most - 1] if len(apart) >= most else None)
+    assert found.links.tolist() == [n for n in allowed if reach is None or apart[n] < reach]
 
 
 @pytest.mark.parametrize("dimensions", [768, 384])
