@@ -1,7 +1,7 @@
 """Ingest, from files to searchable links. The command and the upload route both call this."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -26,7 +26,7 @@ from app.links.model import LinkInput
 from app.links.writing import Write, write_links
 from app.progress import Advance, Progress, no_progress
 from app.upkeep.embedding import count_pending
-from app.upkeep.finishing import finish_vectors
+from app.upkeep.finishing import embedding_meanwhile, finish_vectors
 from app.vectors.backlog import Priority, database_time
 
 _PREVIEW_LINKS = 10
@@ -78,7 +78,8 @@ def ingest(
         if options.dry_run:
             report.preview = list(islice(_previews(staging), _PREVIEW_LINKS))
         elif owners:
-            with progress("Storing", report.links) as advance:
+            meanwhile = embedding_meanwhile(connect(), owners) if options.wait else nullcontext()
+            with meanwhile, progress("Storing", report.links) as advance:
                 for batch in staging.batches():
                     _store(connect(), batch, options, report, reject)
                     advance(len(batch))

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -61,25 +62,28 @@ def store_batch(snip: Snip, tasks: Sequence[Task], vectors: Sequence[Vectors]) -
 
 
 def _claimed_batches(
-    snip: Snip, model: Model, owner_ids: Collection[int] | None
+    snip: Snip, model: Model, owner_ids: Collection[int] | None, stop: Event | None
 ) -> Iterator[Batch]:
     links = _FIRST_BATCH_LINKS
 
     def claim(conn: Connection) -> Batch:
         return read_batch(conn, backlog.claim(conn, model.id, owner_ids, links))
 
-    while (batch := snip.database.write(claim, patient=True)).tasks:
+    while (
+        not (stop and stop.is_set()) and (batch := snip.database.write(claim, patient=True)).tasks
+    ):
         yield batch
         fitting = _BATCH_TOKENS * len(batch.tasks) / max(batch.tokens, 1)
         links = int(max(1, min(fitting, 4 * links, _MOST_BATCH_LINKS)))
 
 
 def embed_available(
-    snip: Snip, model: Model, owner_ids: Collection[int] | None = None
+    snip: Snip, model: Model, owner_ids: Collection[int] | None = None, stop: Event | None = None
 ) -> Iterator[list[Task]]:
     """Embeds what nobody else holds, and yields each batch's tasks once they are stored.
 
     The encoder has the next batch before this one is stored, so it never waits for Postgres.
+    Once `stop` is set, it finishes what it holds.
     """
     held: list[tuple[Batch, Future[list[Vectors]]]] = []
 
@@ -97,7 +101,7 @@ def embed_available(
     encoding = ThreadPoolExecutor(1, "snip-backlog")
     try:
         encoder = None
-        for batch in _claimed_batches(snip, model, owner_ids):
+        for batch in _claimed_batches(snip, model, owner_ids, stop):
             encoder = encoder or encoder_for(snip, model)
             held.append((batch, encoding.submit(encode_batch, encoder, batch)))
             if len(held) > 1:

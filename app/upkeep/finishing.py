@@ -1,12 +1,43 @@
-"""What is left to do after a load: the vectors, and then the indexes."""
+"""What a load needs besides storing: the vectors, and then the indexes."""
 
-from collections.abc import Collection
+from collections import deque
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
 
 from app.context import Snip
 from app.indexes.upkeep import settle
 from app.links.reading import owners_with_links
 from app.progress import Progress
-from app.upkeep.embedding import count_pending, drain
+from app.upkeep.embedding import count_pending, drain, embed_available
+from app.vectors import backlog
+from app.vectors.models import current_models, encoder_for
+
+_POLL_SECONDS = 0.25
+
+
+@contextmanager
+def embedding_meanwhile(snip: Snip, owner_ids: Collection[int]) -> Iterator[None]:
+    """Storing keeps one core busy, and this gives the others to the encoder."""
+    stop = Event()
+
+    def embed() -> None:
+        with suppress(Exception):  # `finish_vectors` meets it again, once all is stored
+            while not stop.wait(_POLL_SECONDS):
+                model = current_models(snip)[0]
+                with snip.database.transaction(snapshot=True, patient=True) as conn:
+                    if backlog.is_empty(conn, model.id, owner_ids):
+                        continue
+                encoder_for(snip, model)  # before any claim, as a first load may outlast a lease
+                deque(embed_available(snip, model, owner_ids, stop), maxlen=0)
+
+    thread = Thread(target=embed, name="snip-meanwhile")
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+    thread.join()
 
 
 def finish_vectors(snip: Snip, owner_ids: Collection[int] | None, progress: Progress) -> int:

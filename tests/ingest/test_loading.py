@@ -12,12 +12,14 @@ from pathlib import Path
 import pytest
 
 from app.export.writing import export_links
+from app.ingest import staging
 from app.ingest.pipeline import IngestOptions, ingest
 from app.ingest.sources import Source
 from app.links.model import LinkInput
 from app.links.writing import Write, write_links
 from app.owners.names import set_name
 from app.progress import no_progress
+from app.upkeep.embedding import count_pending
 from tests.support.threads import eventually
 
 ROOT = Path(__file__).parents[2]
@@ -104,6 +106,23 @@ def test_vectors_load_back_and_wrong_ones_are_rejected(snip):
     report = load(snip, "\n".join(rows), owner_id=4)
     assert sorted(error.line for error in report.errors) == [1, 2, 3, 4, 5, 6]
     assert stored(snip, 4) == {}
+
+
+def test_embedding_begins_while_the_rest_is_stored(snip, monkeypatch):
+    monkeypatch.setattr(staging, "_BATCH_LINKS", 3)
+    advances = []
+
+    def wait_for_vectors(links):
+        advances.append(links)
+        eventually(lambda: count_pending(snip, [1]) == 0)
+
+    @contextmanager
+    def progress(step, total):
+        yield wait_for_vectors if step == "Storing" else lambda done: None
+
+    assert load(snip, table("abcde"), progress=progress, wait=True).created == 5
+    assert advances == [3, 2]
+    assert all(link["vectors"] for link in stored(snip, vectors=True).values())
 
 
 def test_an_unchanged_file_needs_no_model(snip, monkeypatch):
