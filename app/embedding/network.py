@@ -61,9 +61,10 @@ class Network:
             for bound, each in zip(self._bound, inputs, strict=True):
                 bound[:] = each
         else:
-            self._bound = [each.copy() for each in inputs]
-            for number, bound in enumerate(self._bound):
-                self._urgent.set_input_tensor(number, ov.Tensor(bound, shared_memory=True))
+            self._bound, copies = [], [each.copy() for each in inputs]
+            for number, copy in enumerate(copies):
+                self._urgent.set_input_tensor(number, ov.Tensor(copy, shared_memory=True))
+            self._bound = copies  # last, so that inputs which failed to bind are never reused
         self._urgent.start_async()
         return self._finish
 

@@ -24,7 +24,28 @@ def test_waiting_queries_run_together_within_the_budget():
     pending = [batcher.submit(n, length) for n, length in enumerate([5, 5, 5, 5, BATCH_CELLS, 5])]
     del pending[:2]  # nobody comes back for these
     assert [wait() for wait in reversed(pending)] == [5, 4, 3, 2]
-    assert batches == [[0], [1, 2, 3], [4], [5]]
+    assert batches == [[0], [2, 3], [4], [5]]
+
+
+def test_queries_that_nobody_waits_for_are_neither_kept_nor_run():
+    """As while the database is down, when each search fails after it has submitted its text."""
+    batches = []
+    batcher = Batcher(lambda batch: batches.append(batch) or (lambda: batch))
+    for n in range(1_000):
+        batcher.submit(n, 5)
+    assert len(batcher._waiting) <= 1
+    assert batcher.submit("wanted", 5)() == "wanted"
+    assert batches == [[0], ["wanted"]]
+
+
+def test_a_batch_with_too_few_rows_fails_alone():
+    batcher = Batcher(lambda batch: lambda: batch[:1])
+    first, *together = [batcher.submit(n, 5) for n in range(3)]
+    assert first() == 0
+    for wait in together:
+        with pytest.raises(ValueError, match="shorter"):
+            wait()
+    assert batcher.submit(3, 5)() == 3
 
 
 def test_many_threads_each_get_their_own_row_and_one_batch_runs_at_a_time():
