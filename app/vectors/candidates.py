@@ -65,15 +65,15 @@ def _crowds(signs: Signs, least: int) -> list[Places]:
     return [grouped[end - size : end] for end, size in zip(ends, sizes[is_crowd], strict=True)]
 
 
-def candidates_among(signs: Signs, vector: Vector, depth: int) -> Candidates:
-    """No more than `depth` links can be of use with one vector, so further copies are dropped."""
+def candidates_among(signs: Signs, vector: Vector, copies: int) -> Candidates:
+    """Of the links that share one vector, only the first `copies` can be of use, and are kept."""
     guesses = estimates(vector, signs)
     order = (-guesses).argsort(kind="stable")
     guesses = guesses[order]
-    if not (guesses[depth:] == guesses[:-depth]).any():
+    if not (guesses[copies:] == guesses[:-copies]).any():
         return Candidates(signs, order, guesses, [])
-    is_kept, crowds = np.ones(len(order), bool), _crowds(signs, depth)
+    is_kept, crowds = np.ones(len(order), bool), _crowds(signs, copies)
     for rows in crowds:
-        is_kept[rows] = np.cumsum(np.diff(signs.links[rows], prepend=-1) > 0) <= depth
+        is_kept[rows] = np.cumsum(np.diff(signs.links[rows], prepend=-1) > 0) <= copies
     kept = is_kept[order]
     return Candidates(signs, order[kept], guesses[kept], [rows[is_kept[rows]] for rows in crowds])

@@ -18,6 +18,7 @@ from app.vectors.walking import is_enough, score_crowds, walk
 
 EXACT_UP_TO = 500
 _SCANNED_CANDIDATES = 120
+_LEAST_COPIES = 100  # that are scored of a crowd, to tell that they are copies
 _WIDER_FROM = 100_000
 _GROWTH = 3
 # Up to here the signs fit the default cache, and scanning them beats any but the shortest walk.
@@ -79,19 +80,21 @@ def _search(scorer: Scorer, cache: SignCache | None, depth: int) -> list[str]:
     vectors, share = scorer.vectors, scorer.share
     least = depth if vectors.candidates else depth + depth // 10
     rows = max(least, _usual_rows(vectors, share))
+    copies = max(depth, _LEAST_COPIES)
     plans = [choose_plan(vectors, share, rows)]
     while vectors.own_index and plans[-1] in KINDS:
         found = walk(scorer, vectors.own_index, rows)
         if len(found) < rows:
             plans.append("bits")
         elif is_enough(scorer, vectors.own_index, found, depth):
-            score_crowds(scorer, vectors.own_index, found, depth)
-            return plans
+            if score_crowds(scorer, vectors.own_index, found, copies):
+                return plans
+            break
         else:
             rows *= _GROWTH
             plans.append(choose_plan(vectors, share, rows))
     links = max(least, vectors.candidates or _SCANNED_CANDIDATES)
-    if plans[-1] == "bits" and scan(scorer, cache, depth, links):
+    if plans[-1] == "bits" and scan(scorer, cache, copies, links):
         return plans
     _score_all(scorer, depth)
     return [*plans, "exact"]

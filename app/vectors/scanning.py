@@ -75,12 +75,14 @@ def _score_the_promising(scorer: Scorer, candidates: Candidates, links: int) -> 
     return taken
 
 
-def scan(scorer: Scorer, cache: SignCache | None, depth: int, links: int) -> bool:
+def scan(scorer: Scorer, cache: SignCache | None, copies: int, links: int) -> bool:
     """Scores at least this many links. False if only an exact scan will do."""
+    if not scorer.is_like_its_signs():
+        return False
     width = _ESTIMATED * links
     while True:
         signs, reach = _first_pass(scorer, cache, width)
-        candidates = candidates_among(signs, scorer.vector, depth)
+        candidates = candidates_among(signs, scorer.vector, copies)
         taken = _score_the_promising(scorer, candidates, links)
         crowds = (signs.part(rows) for rows in candidates.crowds)
         if taken is None or not all(map(scorer.are_copies, crowds)):

@@ -18,6 +18,9 @@ from app.vectors.signs import Signs, as_words
 _SURE_PLACES = 10  # the places that must be right
 _SAFE_GAP = 1.9  # times 1 / √dimensions, which is about how far signs err
 _SAME_SCORE = 1e-6
+# The cosine of a vector and its own signs is about 0.8 with any model, and less if it is sparse.
+_LEAST_LIKENESS = 0.55
+_FEWEST_SIGNS = 256  # a vector with fewer is judged as if the rest were zeros
 
 _ROW = np.dtype([("link", ">i4"), ("number", ">i2"), ("signs", ">i2"), ("distance", ">f8")])
 _UNPACK = struct.Struct(">ihhd").iter_unpack
@@ -82,12 +85,13 @@ class Scorer:
     def parameters(self) -> dict[str, object]:
         return {"vector": self.vector, "bitmap": self._filter[1]}
 
-    def score(self, *selects: str, **parameters: object) -> Rows:
-        """Runs statements that select `SCORED`, and returns the rows of the first.
+    def score(self, *selects: str, **parameters: object) -> list[Rows]:
+        """Runs statements that select `SCORED`, and returns the rows of each.
 
         They get the query's vector and these parameters, or without any, the filter's.
         """
         parameters = {"vector": self.vector, **parameters} if parameters else self.parameters
+        asked = len(selects)
         if self.also:
             selects += (f"SELECT {SCORED} {self.source} AND link_id = ANY(%(also)s::int[])",)
             parameters["also"], self.also = id_list(self.also), ()
@@ -98,7 +102,7 @@ class Scorer:
             by_passage[link, number] = similarity = -distance
             if by_link.setdefault(link, similarity) < similarity:
                 by_link[link] = similarity
-        return np.frombuffer(row[0], _ROW)
+        return [np.frombuffer(packed, _ROW) for packed in row[:asked]]
 
     def each_of(self, passages: str) -> str:
         """LATERAL with OFFSET 0 stays one probe for each, whatever the statistics say."""
@@ -128,6 +132,11 @@ class Scorer:
         """Whether those of these passages that have a score all have the same."""
         scores = self._known(zip(signs.links.tolist(), signs.numbers.tolist(), strict=True))
         return not np.fmax.reduce(scores) - np.fmin.reduce(scores) > _SAME_SCORE
+
+    def is_like_its_signs(self) -> bool:
+        """Not a query whose weight lies in a few dimensions, as signs count all of them alike."""
+        weight = float(self.vector @ np.sign(self.vector))
+        return weight >= _LEAST_LIKENESS * math.sqrt(max(self._dimensions, _FEWEST_SIGNS))
 
     def bar(self) -> float:
         """The similarity that a link needs to take one of the first places."""

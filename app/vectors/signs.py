@@ -24,6 +24,7 @@ BLOCK_LINKS = 4096
 _BYTES = limits.DIMENSIONS // 8
 _SENT = ">i4", ">i2", f"({4 + _BYTES},)u1"  # bits come after their count
 _LOCKS = 64
+_PATIENCE_SECONDS = 0.25  # with another search's read, which may hang
 _BEYOND = limits.DIMENSIONS + 1
 _AT_ONCE = 8_192  # vectors, whose working copy then stays in the processor's cache
 
@@ -138,21 +139,33 @@ class SignCache:
     def of(self, conn: Connection, vectors: VectorSet) -> Signs | None:
         """None if they would take over half of the cache, or do not add up to their count.
 
-        None the first time too: reading them costs a few scans, and many owners search once.
+        None the first time too: reading them costs a few scans, and many owners search once. And
+        None rather than a long wait for another search that is reading.
         """
         if not vectors.stamps or 2 * _size(vectors.vectors) > self._copies.maxsize:
             return None
         key = vectors.owner_id, vectors.model_id
-        with self._reading[hash(key) % _LOCKS]:
+        with self._lock:
+            if (copy := self._copies.get(key)) is None:
+                self._copies[key] = _NOTHING_YET
+        if copy and copy.stamps != vectors.stamps:
+            copy = self._renew(conn, vectors, key)
+        return copy.signs if copy and len(copy.signs.links) == vectors.vectors else None
+
+    def _renew(self, conn: Connection, vectors: VectorSet, key: tuple[int, int]) -> _Copy | None:
+        reading = self._reading[hash(key) % _LOCKS]
+        if not reading.acquire(timeout=_PATIENCE_SECONDS):
+            return None
+        try:
             with self._lock:
-                if (copy := self._copies.get(key)) is None:
-                    self._copies[key] = _NOTHING_YET
-                    return None
+                copy = self._copies.get(key, _NOTHING_YET)
             if copy.stamps != vectors.stamps:
                 copy = _renewed(conn, vectors, copy)
                 with self._lock, suppress(ValueError):  # it is larger than was counted
                     self._copies[key] = copy
-        return copy.signs if len(copy.signs.links) == vectors.vectors else None
+            return copy
+        finally:
+            reading.release()
 
 
 @cache

@@ -12,6 +12,7 @@ from app.vectors.sets import OwnIndex
 _DEVIATIONS = 2.3  # by which signs may understate a similarity
 _LEAST_BAR = 0.37  # a graph loses its way to a query that is near to nothing
 _NEAREST_CROWDS = 8  # each one fills a page, so the rest cannot matter
+_ROUNDING = 1e-3  # between the scores of one text that was embedded on different hardware
 
 
 def walk(scorer: Scorer, index: OwnIndex, rows: int) -> Rows:
@@ -20,13 +21,14 @@ def walk(scorer: Scorer, index: OwnIndex, rows: int) -> Rows:
     if settings := kind.scan_settings(scorer.vectors.vectors, walked):
         scorer.conn.execute(settings)
     # The walk is bounded: if what the filter keeps lies far from the query, a scan is the way.
-    return scorer.score(
+    [found] = scorer.score(
         f"""SELECT {SCORED} FROM (
             SELECT link_id, number, bits, embedding
             {scorer.source}{outside_sql(unpacked(index.crowds))}
             ORDER BY {kind.distance("%(vector)b")} LIMIT {2 * walked}) AS near
         WHERE true{scorer.restriction} LIMIT {rows}"""
     )
+    return found
 
 
 def is_enough(scorer: Scorer, index: OwnIndex, found: Rows, depth: int) -> bool:
@@ -35,6 +37,8 @@ def is_enough(scorer: Scorer, index: OwnIndex, found: Rows, depth: int) -> bool:
         return False  # a few links' passages took all the places
     if index.kind != DEFAULT_KIND:
         return True
+    if not scorer.is_like_its_signs():
+        return False
     # With some models signs err more than is usual, or to one side.
     mean, deviation = mean_and_deviation(-found["distance"] - np.cos(found["signs"] * scorer.angle))
     reach = max(found["signs"].tolist())
@@ -42,14 +46,18 @@ def is_enough(scorer: Scorer, index: OwnIndex, found: Rows, depth: int) -> bool:
     return scorer.bar() > max(hope, _LEAST_BAR) and scorer.is_out_of_the_running(reach)
 
 
-def score_crowds(scorer: Scorer, index: OwnIndex, found: Rows, depth: int) -> None:
-    """Those that the walk would have come to, if the index held them."""
+def score_crowds(scorer: Scorer, index: OwnIndex, found: Rows, copies: int) -> bool:
+    """Scores some members of those that the walk would have come to, if the index held them.
+
+    False if a crowd's members share their signs but not their vector, so that the rest matter too.
+    """
     if not index.crowds:
-        return
+        return True
     near = crowds_within(unpacked(index.crowds), scorer.vector, found["signs"].max())
     where = scorer.vectors.where + scorer.restriction
-    if selects := [
-        scorer.each_of(members_sql(crowd, where, depth))
+    selects = [
+        scorer.each_of(members_sql(crowd, where, copies))
         for crowd in near[: None if scorer.restriction else _NEAREST_CROWDS]
-    ]:
-        scorer.score(*selects)
+    ]
+    crowds = scorer.score(*selects) if selects else []
+    return all(np.ptp(members["distance"]) <= _ROUNDING for members in crowds if len(members))

@@ -1,5 +1,7 @@
 """The signs that a process keeps, against what Postgres holds and against plain NumPy."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import patch
 
 import numpy as np
@@ -80,6 +82,31 @@ def test_each_snapshot_gets_its_own_signs_and_only_changed_blocks_are_read(snip,
             assert held(after, cache) == expected(VECTORS, [*range(64), *range(128, 300)])
             assert len(reads) == 4 + 3
         assert held(before, cache) == expected(VECTORS, range(250))
+
+
+def test_a_read_that_hangs_holds_up_no_other_search(snip, monkeypatch):
+    monkeypatch.setattr(module, "_LOCKS", 1)
+    cache, has_begun, may_end = SignCache(2**20), threading.Event(), threading.Event()
+
+    def hanging(*given, read=module.read_signs):
+        has_begun.set()
+        assert may_end.wait(10)
+        return read(*given)
+
+    def search(owner_id):
+        with searching(snip) as conn:
+            return held(conn, cache, owner_id)
+
+    for owner_id in 1, 2:
+        store_vectors(snip, owner_id, VECTORS[:10])
+    signs = search(2)
+    monkeypatch.setattr(module, "read_signs", hanging)
+    with ThreadPoolExecutor(1) as thread:
+        reader = thread.submit(search, 1)
+        assert has_begun.wait(10)
+        assert (search(1), search(2)) == (None, signs)
+        may_end.set()
+        assert reader.result() == signs == expected(VECTORS, range(10))
 
 
 def test_an_owner_that_searches_once_is_not_read(snip):

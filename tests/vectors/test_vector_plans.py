@@ -50,7 +50,7 @@ def cheap_index(monkeypatch):
     monkeypatch.setattr(plans, "_QUICKLY_SCANNED", 0)
 
 
-def check(snip, owner_id, vectors, queries=QUERIES, keep=None, gone=None):
+def check(snip, owner_id, vectors, queries=QUERIES, keep=None, gone=None, depth=100):
     """Asserts full pages, exact scores and recall@10 of 0.99. Returns the plans that were used.
 
     The answers are the same whether the signs are scanned in memory or by Postgres.
@@ -63,14 +63,15 @@ def check(snip, owner_id, vectors, queries=QUERIES, keep=None, gone=None):
     with searching(snip) as conn:
         own = read_state(conn, owner_id).vectors
         for query in queries:
-            found, true = nearest(conn, own, query, 100, allowed=allowed), vectors @ query
-            assert nearest(conn, own, query, 100, allowed=allowed, cache=CACHE) == found
-            assert len(set(found.links)) == min(100, visible.sum())
+            found, true = nearest(conn, own, query, depth, allowed=allowed), vectors @ query
+            assert nearest(conn, own, query, depth, allowed=allowed, cache=CACHE) == found
+            assert len(set(found.links)) == min(depth, visible.sum())
             assert visible[found.links].all()
             scores = [found.similarity[link] for link in found.links]
             assert scores == sorted(scores, reverse=True)
             assert np.allclose(scores, true[found.links], atol=1e-5)
-            recalls.append(np.mean(scores[:10] >= np.sort(true[visible])[-10:][0] - 1e-5))
+            bar = np.sort(true[visible])[-min(depth, 10) :][0]
+            recalls.append(np.mean(scores[:10] >= bar - 1e-5))
             used.add("fell back" if found.fell_back else found.plan)
     assert np.mean(recalls) >= 0.99
     return used
@@ -227,7 +228,33 @@ def test_equal_signs_are_not_taken_for_equal_vectors(snip):
     alike = unit(np.sign(VECTORS[0]) * chance.exponential(size=(1_500, 768)))
     vectors = np.vstack([alike, VECTORS[1:2_500]])
     store_vectors(snip, 6, vectors)
-    check(snip, 6, vectors, alike[[3, 700, 1_499]])
+    for depth in 1, 100:
+        check(snip, 6, vectors, alike[[3, 700, 1_499]], depth=depth)
+
+
+def test_a_crowd_that_an_index_leaves_out_may_not_be_of_copies(snip):
+    alike = unit(VECTORS[0] * np.random.default_rng(9).uniform(0.5, 1.5, size=(800, 768)))
+    vectors = np.vstack([alike, VECTORS[1:2_000]])
+    store_vectors(snip, 8, vectors)
+    choose_index(snip, 8, "hnsw-bits")
+    check(snip, 8, vectors, alike[[3, 400, 799]])
+
+
+@pytest.mark.parametrize("depth", [1, 7, 1_000])
+@pytest.mark.parametrize("choice", ["none", "hnsw-bits"])
+def test_any_depth_gives_a_full_page(snip, choice, depth):
+    choose_index(snip, LARGE, choice)
+    check(snip, LARGE, VECTORS, QUERIES[:5], depth=depth)
+
+
+@pytest.mark.parametrize("choice", ["none", "hnsw-bits"])
+@pytest.mark.parametrize("heavy", [1, 30])
+@pytest.mark.parametrize("rest", [0, 1e-4])
+def test_a_query_whose_weight_lies_in_a_few_dimensions(snip, choice, heavy, rest):
+    choose_index(snip, LARGE, choice)
+    is_heavy = np.argsort(np.argsort(-np.abs(QUERIES[:5]))) < heavy
+    noise = rest * np.random.default_rng(10).normal(size=is_heavy.shape)
+    check(snip, LARGE, VECTORS, unit(np.where(is_heavy, QUERIES[:5], noise)))
 
 
 def test_many_nearly_identical_titles(snip):
