@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 
@@ -14,6 +14,7 @@ from app.database.connection import Connection, owner_sql
 from app.errors import SnipError
 from app.links.reading import links_by_id
 from app.owners.owner import lock_owners
+from app.progress import Advance, no_advance
 from app.search.state import SEARCH_SETTINGS, read_state
 from app.vectors.models import encoder_for
 from app.vectors.nearest import Nearest, nearest
@@ -142,7 +143,7 @@ def measure_recall(
     owner_id: int,
     queries: Sequence[str] = (),
     sample: int = 100,
-    advance: Callable[[int], object] = lambda steps: None,
+    advance: Advance = no_advance,
 ) -> tuple[Report, VectorSet]:
     """All in one snapshot, so that writes meanwhile do not count as misses."""
     with searching(snip) as conn:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from app.precedence import giving_way
-from app.text.analyser import Kind, analyse_chunk, chunks_of
+from app.text.analyser import Kind, analyse_chunk, chunk_texts
 from app.text.exact import name_term
 
 # A link's label is its short fields. A word there counts as often as its field weighs.
@@ -63,7 +63,7 @@ def analyse_link(fields: Sequence[Field], exact_terms: Iterable[str], language: 
     for name, text in fields:
         counts, weight = (notes, 1) if name == "notes" else (label, LABEL_WEIGHTS[name])
         is_url, before = name == "url", len(sequence)
-        chunks = [chunk for chunk, _ in chunks_of(text, True)] if is_url else text.split()
+        chunks = chunk_texts(text, is_url)
         for chunk in (
             chunks if len(chunks) < _CHUNKS_AT_ONCE else giving_way(chunks, _CHUNKS_AT_ONCE)
         ):

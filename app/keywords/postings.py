@@ -29,6 +29,7 @@ NO_ENTRIES: Entries = np.empty(0, ENTRY)
 _BlockKey = tuple[int, int]  # owner id, block number
 _Row = tuple[int, int, str, bytes]
 
+_COLUMNS = {"owner_id": "int8", "block": "int4", "term": "text", "entries": "bytea"}
 _UPSERT = """
     INSERT INTO snip.postings AS old (owner_id, block, term, entries)
     SELECT * FROM unnest(%b::bigint[], %b::integer[], %b::text[], %b::bytea[])
@@ -144,6 +145,3 @@ class PostingChanges:
         if emptied:
             conn.execute(f"DELETE FROM snip.postings WHERE {where} AND term = ANY(%s)", [emptied])
         return changed
-
-
-_COLUMNS = {"owner_id": "int8", "block": "int4", "term": "text", "entries": "bytea"}

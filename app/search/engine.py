@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-from app import limits
 from app.context import Snip
 from app.errors import SnipError
 from app.links.reading import links_by_id
@@ -43,7 +42,7 @@ def search(
     watch = watch or Stopwatch()
     query = parse(request.q, operators=request.syntax == "web")
     meaning = Meaning(snip, request, query.text)
-    end = request.offset + request.limit
+    end = request.end
     reranked = (
         request.rerank_depth if request.rerank and request.offset < request.rerank_depth else 0
     )
@@ -111,10 +110,9 @@ def search(
         extras["corrected_query"] = words.corrected(request.q)
     if request.explain:
         extras["explain"] = explain_answer(state.model.name, first, ranking, leg, watch)
-    has_more = len(ranked) > end and end < limits.DEPTH
     return Answer(
         hits=hits,
-        has_more=has_more,
+        has_more=request.has_more(len(ranked)),
         vectors_pending=state.vectors_pending,
         degraded=degraded,
         **extras,

@@ -16,7 +16,7 @@ from app.links.model import Link, Moment, Url
 from app.links.reading import links_by_id
 from app.owners.owner import read_owner
 from app.search.request import Filters
-from app.search.scope import holding_any, read_scope
+from app.search.scope import IN_PERIOD, holding_any, period_of, read_scope
 from app.search.state import SEARCH_SETTINGS
 from app.text.exact import url_term
 
@@ -59,25 +59,16 @@ def list_links(
     undated = request.model_copy(update={"created_after": None, "created_before": None})
     with snip.database.transaction(snapshot=True, settings=SEARCH_SETTINGS) as conn:
         owner = read_owner(conn, owner_id)
-        scope = read_scope(conn, owner, [undated, *locked])
-        if request.url:
-            with_url = holding_any(conn, owner, [url_term(request.url)])
-            scope = with_url if scope is None else scope & with_url
+        with_url = holding_any(conn, owner, [url_term(request.url)]) if request.url else None
+        scope = read_scope(conn, owner, [undated, *locked], within=with_url)
         restriction, bitmap = restriction_sql(scope, "id")
         if scope is not None and not bitmap and _are_few(scope, request.limit):
             conn.execute("SET LOCAL enable_sort = on")
         found = conn.execute(
             f"""SELECT created_at, id FROM snip.links WHERE {owner_sql(owner_id)}{restriction}
-                AND created_at >= %(after)s::timestamptz AND created_at < %(before)s::timestamptz
-                AND (created_at, id) < (%(moment)s::timestamptz, %(id)s)
+                AND {IN_PERIOD} AND (created_at, id) < (%(moment)s::timestamptz, %(id)s)
                 ORDER BY created_at DESC, id DESC LIMIT {request.limit + 1}""",
-            {
-                "after": request.created_after or "-infinity",
-                "before": request.created_before or "infinity",
-                "moment": moment,
-                "id": link_id,
-                "bitmap": bitmap,
-            },
+            {**period_of(request), "moment": moment, "id": link_id, "bitmap": bitmap},
         ).fetchall()
         page = found[: request.limit]
         rows = links_by_id(conn, owner_id, [link for _, link in page])

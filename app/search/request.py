@@ -58,12 +58,20 @@ class Page(Filters):
         None, description="What a hit holds beside its code and score; everything by default."
     )
 
+    @property
+    def end(self) -> int:
+        return self.offset + self.limit
+
+    def has_more(self, ranked: int) -> bool:
+        """Whether there is a next page, if this many links were ranked."""
+        return self.end < min(ranked, limits.DEPTH)
+
     def shows_passages(self) -> bool:
         return self.fields is None or not {"passages", "highlights"}.isdisjoint(self.fields)
 
     @model_validator(mode="after")
     def _within_depth(self) -> Self:
-        if self.offset + self.limit > limits.DEPTH:
+        if self.end > limits.DEPTH:
             raise ValueError(f"offset + limit must be at most {limits.DEPTH}")
         return self
 

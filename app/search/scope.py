@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from functools import reduce
 
 import numpy as np
@@ -18,6 +19,7 @@ from app.search.request import Filters
 from app.text.analyser import Kind, analyse, words_of
 from app.text.exact import domain_term, tag_term
 
+IN_PERIOD = "created_at >= %(after)s::timestamptz AND created_at < %(before)s::timestamptz"
 _PACKED_IDS = "coalesce(string_agg(int4send(id), '') {}, '')"
 _LONG_LINKS_AT_ONCE = 20
 _MOST_CHECKED_BY_ID = 5_000
@@ -101,14 +103,18 @@ def _holding(conn: Connection, owner: Owner, text: str, within: Mask | None) -> 
     return apart | holding_any(conn, owner, joined) if joined else apart  # "wi-fi" is "WiFi"
 
 
-def _made_between(conn: Connection, owner: Owner, filters: Filters) -> Mask:
-    """Reads the links inside the period or those outside it, whichever seem fewer."""
-    source = f"FROM snip.links WHERE {owner_sql(owner.id)}"
-    inside = "created_at >= %(after)s::timestamptz AND created_at < %(before)s::timestamptz"
-    period = {
+def period_of(filters: Filters) -> dict[str, datetime | str]:
+    """The parameters of `IN_PERIOD`."""
+    return {
         "after": filters.created_after or "-infinity",
         "before": filters.created_before or "infinity",
     }
+
+
+def _made_between(conn: Connection, owner: Owner, filters: Filters) -> Mask:
+    """Reads the links inside the period or those outside it, whichever seem fewer."""
+    source = f"FROM snip.links WHERE {owner_sql(owner.id)}"
+    period = period_of(filters)
 
     def mask(condition: str) -> Mask:
         select = f"SELECT {_PACKED_IDS.format('')} {source} AND {condition}"
@@ -117,13 +123,13 @@ def _made_between(conn: Connection, owner: Owner, filters: Filters) -> Mask:
 
     if owner.links > _MOST_DATES_READ:
         sample = id_array(range(0, owner.next_link_id, owner.next_link_id // _DATES_SAMPLED))
-        select = f"SELECT avg(({inside})::integer) > 0.5 {source} AND id = ANY({sample})"
+        select = f"SELECT avg(({IN_PERIOD})::integer) > 0.5 {source} AND id = ANY({sample})"
         if conn.execute(select, period).fetchall()[0][0]:
             return ~(
                 mask("created_at < %(after)s::timestamptz")
                 | mask("created_at >= %(before)s::timestamptz")
             )
-    return mask(inside)
+    return mask(IN_PERIOD)
 
 
 def _filter_masks(conn: Connection, owner: Owner, filters: Filters) -> Iterator[Mask]:
@@ -147,7 +153,10 @@ def read_scope(
     exclusions: Sequence[str] = (),
     within: Mask | None = None,
 ) -> Mask | None:
-    """The links that pass everything, or None if nothing restricts them."""
+    """The links that pass everything, or None if nothing restricts them.
+
+    A filter that leaves links out can let the ids of deleted links through.
+    """
 
     def masks() -> Iterator[Mask]:
         for each in filters:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app import limits
 from app.context import Snip
 from app.links.reading import get_link, links_by_id, no_such_link
 from app.search.answer import Answer
@@ -38,7 +37,7 @@ def similar(
     snip: Snip, owner_id: int, request: SimilarRequest, locked: Sequence[Filters] = ()
 ) -> Answer:
     """A vector search for the mean of the link's passages. The link itself is left out."""
-    end = request.offset + request.limit
+    end = request.end
     # As on every route for one link, `domain` names the link's. With `link_domain` it filters.
     domain, filters = request.link_domain, request
     if domain is None:
@@ -70,7 +69,7 @@ def similar(
     return Answer.model_validate(
         {
             "hits": [maker.hit(rows[item.link], item.score) for item in page if item.link in rows],
-            "has_more": len(ranked) > end and end < limits.DEPTH,
+            "has_more": request.has_more(len(ranked)),
             "vectors_pending": state.vectors_pending,
             **({} if ranked else NOTHING_RELEVANT),
         }

@@ -9,7 +9,7 @@ from app.keywords.bm25 import LinkIds
 from app.keywords.postings import NO_ENTRIES, Entries, read_postings, terms_starting
 from app.links.reading import links_by_id
 from app.owners.owner import Owner
-from app.text.analyser import PIECE_MARK, analyse_chunk, chunks_of, is_encoded
+from app.text.analyser import PIECE_MARK, analyse_chunk, chunk_texts, is_encoded
 from app.text.folding import fold
 
 _SAMPLE_LINKS = 3
@@ -93,9 +93,7 @@ class Vocabulary:
         for row in links_by_id(self._conn, self.owner.id, samples).values():
             for name, text in row.fields():
                 is_url = name == "url"
-                for chunk in (
-                    {chunk for chunk, _ in chunks_of(text, True)} if is_url else set(text.split())
-                ):
+                for chunk in set(chunk_texts(text, is_url)):
                     for token in analyse_chunk(chunk, self.owner.language, is_url):
                         if token.term in terms:
                             written = chunk[token.start : token.end]

@@ -196,6 +196,11 @@ def chunks_of(text: str, is_url: bool = False) -> Iterator[tuple[str, int]]:
     return _url_chunks(text) if is_url else ((m[0], m.start()) for m in _CHUNK.finditer(text))
 
 
+def chunk_texts(text: str, is_url: bool = False) -> list[str]:
+    """The chunks without their offsets, which is quicker."""
+    return [chunk for chunk, _ in _url_chunks(text)] if is_url else text.split()
+
+
 def analyse(text: str, language: str, is_url: bool = False) -> Iterator[Token]:
     return _shifted(chunks_of(text, is_url), language, is_url)
 
