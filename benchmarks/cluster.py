@@ -15,7 +15,7 @@ import numpy as np
 from app.cli.shared import print_table
 from app.context import Snip, open_snip
 from app.database.distribution import shard_count
-from app.indexes.recall import recall_of, searching
+from app.indexes.recall import patient_snapshot, recall_of
 from app.links.model import LinkInput
 from app.links.reading import link_batches
 from app.search.answer import Answer
@@ -32,7 +32,7 @@ from benchmarks.comparison.workload import distinct_queries
 
 
 def queries_of(snip: Snip, owner_id: int, count: int) -> list[str]:
-    with searching(snip) as conn:
+    with patient_snapshot(snip) as conn:
         links = [
             LinkInput(url=row.url, title=row.title, notes=row.notes)
             for row in next(link_batches(conn, owner_id))
@@ -43,7 +43,7 @@ def queries_of(snip: Snip, owner_id: int, count: int) -> list[str]:
 
 def recall(snip: Snip, owner_id: int, queries: Vectors) -> tuple[str, float]:
     """The vector leg's plan, and its recall@10 against exact search."""
-    with searching(snip) as conn:
+    with patient_snapshot(snip) as conn:
         state = read_state(conn, owner_id)
         assert state
         find = partial(nearest, conn, state.vectors, depth=100)
@@ -97,7 +97,7 @@ def main(plain_url: str, cluster_url: str, queries: int, recalled: int) -> None:
         open_snip(Settings(database_url=plain_url)) as plain,
         open_snip(Settings(database_url=cluster_url)) as cluster,
     ):
-        with searching(plain) as one, searching(cluster) as other:
+        with patient_snapshot(plain) as one, patient_snapshot(cluster) as other:
             if shard_count(one) or not shard_count(other):
                 raise click.UsageError("--cluster must be distributed, and --plain must not.")
         if list_owners(plain) != list_owners(cluster):

@@ -24,7 +24,7 @@ import orjson
 from app.context import Snip, open_snip
 from app.database.connection import owner_sql
 from app.indexes.catalogue import leaves_of, read_indexes
-from app.indexes.recall import DEPTH, sample_filters, searching, summarise
+from app.indexes.recall import DEPTH, patient_snapshot, sample_filters, summarise
 from app.indexes.status import index_status
 from app.indexes.upkeep import choose_index
 from app.links.deleting import Delete, delete_links
@@ -77,7 +77,7 @@ class Truth:
 
     def __init__(self, snip: Snip, owner_id: int, queries: Vectors) -> None:
         self.snip, self.owner_id, self.queries = snip, owner_id, queries
-        with searching(snip) as conn:
+        with patient_snapshot(snip) as conn:
             state = read_state(conn, owner_id)
             assert state is not None
             self.links = state.owner.links
@@ -99,7 +99,7 @@ class Truth:
 
     def measure(self, allowed: Allowed | None = None) -> Row:
         """The second of two passes, so that the caches are warm."""
-        with searching(self.snip) as conn:
+        with patient_snapshot(self.snip) as conn:
             state = read_state(conn, self.owner_id)
             assert state is not None
             cache = sign_cache(self.snip.settings.signs_megabytes)
@@ -127,7 +127,7 @@ def recall(snip: Snip, queries: list[str], options: argparse.Namespace) -> Itera
 
 def common_word_queries(snip: Snip, count: int) -> list[str]:
     """One to four of the huge owner's thirty commonest words."""
-    with searching(snip) as conn:
+    with patient_snapshot(snip) as conn:
         rows = next(link_batches(conn, layout.HUGE))
     texts = (f"{row.title} {row.notes} {row.url}".lower() for row in rows)
     words = Counter(word for text in texts for word in re.findall("[a-z]+", text))
@@ -165,7 +165,7 @@ def crowding(snip: Snip, queries: list[str], options: argparse.Namespace) -> Ite
     Vectors are supplied, as the encoder's time would hide a difference.
     """
     vectors = encoded(snip, queries)
-    with searching(snip) as conn:
+    with patient_snapshot(snip) as conn:
         owners = owners_with_links(conn)
         taken = leaves_of(conn, [index.owner_id for index in read_indexes(conn)])
         small = [

@@ -10,7 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -37,11 +37,7 @@ class Network:
             self._weights = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
         self._group = card.group
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        try:
-            [self._urgent] = self._compile(1, threads or 0)
-        except RuntimeError:  # Without 8-bit dot products there may be no kernel for a group.
-            self._group = 0
-            [self._urgent] = self._compile(1, threads or 0)
+        self._threads = threads
         self._bound: list[NDArray[Any]] = []
         self._cores = threads or _usable_cores()
         # Reranking is part of a search, so it keeps its priority.
@@ -49,6 +45,11 @@ class Network:
         self._pool = ThreadPoolExecutor(self._cores, "snip-bulk", lower)
         self._spare: SimpleQueue[Any] | None = None
         self._lock = threading.Lock()
+
+    @cached_property
+    def _urgent(self) -> Any:
+        with self._lock:
+            return self._compile(1, self._threads or 0)[0]
 
     def prepare(self, text: str, prompt: str) -> tuple[Encoding, int]:
         tokens = self._tokenizer.encode(prompt + text)
@@ -91,7 +92,6 @@ class Network:
 
     def _run_batch(self, batch: Sequence[Encoding]) -> NDArray[np.float32]:
         with self._lock:
-            # Compiled on first use: a process that only searches is spared its memory.
             if self._spare is None:
                 requests = self._compile(self._cores, self._cores)
                 self._spare = SimpleQueue()
@@ -104,7 +104,14 @@ class Network:
             self._spare.put(request)
 
     def _compile(self, streams: int, threads: int) -> list[Any]:
-        """One warm request for each stream."""
+        """One warm request for each stream. Each use has its own, which only it pays for."""
+        try:
+            return self._compile_in_groups(streams, threads)
+        except RuntimeError:  # Without 8-bit dot products there may be no kernel for a group.
+            self._group = 0
+            return self._compile_in_groups(streams, threads)
+
+    def _compile_in_groups(self, streams: int, threads: int) -> list[Any]:
         options = {
             "INFERENCE_PRECISION_HINT": "f32",
             "DYNAMIC_QUANTIZATION_GROUP_SIZE": self._group,

@@ -31,7 +31,7 @@ _QUERY_WORDS = 5
 
 
 class Point(BaseModel):
-    """One way of searching, over all the queries."""
+    """One way of patient_snapshot, over all the queries."""
 
     filter: str | None = None
     candidates: int | None = None  # None is the default
@@ -62,7 +62,7 @@ def recall_of(found: Nearest, truth: Nearest) -> float:
     return sum(found.similarity[link] >= bar for link in found.links[:PLACES]) / len(best)
 
 
-def searching(snip: Snip) -> AbstractContextManager[Connection]:
+def patient_snapshot(snip: Snip) -> AbstractContextManager[Connection]:
     return snip.database.transaction(snapshot=True, patient=True, settings=SEARCH_SETTINGS)
 
 
@@ -146,7 +146,7 @@ def measure_recall(
     advance: Advance = no_advance,
 ) -> tuple[Report, VectorSet]:
     """All in one snapshot, so that writes meanwhile do not count as misses."""
-    with searching(snip) as conn:
+    with patient_snapshot(snip) as conn:
         state = read_state(conn, owner_id)
         if state is None or not state.vectors.vectors:
             raise SnipError("not_found", f"Owner {owner_id} has no vectors.")

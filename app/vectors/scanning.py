@@ -47,6 +47,8 @@ def _fit(estimates: NDArray[np.int16], scores: NDArray[np.float64]) -> tuple[flo
 
 def _signs_tell(scorer: Scorer, least_similarity: float) -> bool:
     """Postgres is asked only if even the last candidate seems near."""
+    if scorer.is_near_nothing():
+        return False
     index = scorer.vectors.own_index
     was_checked = index is not None and index.kind == DEFAULT_KIND  # before it was built
     is_doubtful = least_similarity > NARROW_COSINE and not was_checked

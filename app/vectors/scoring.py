@@ -17,7 +17,7 @@ from app.vectors.signs import Signs, as_words
 
 _SURE_PLACES = 10  # the places that must be right
 _SAFE_GAP = 1.9  # times 1 / √dimensions, which is about how far signs err
-_SAME_SCORE = 1e-6
+SAME_SCORE = 1e-3  # as of one text that was embedded on different hardware
 # The cosine of a vector and its own signs is about 0.8 with any model, and less if it is sparse.
 _LEAST_LIKENESS = 0.55
 _FEWEST_SIGNS = 256  # a vector with fewer is judged as if the rest were zeros
@@ -131,7 +131,7 @@ class Scorer:
     def are_copies(self, signs: Signs) -> bool:
         """Whether those of these passages that have a score all have the same."""
         scores = self._known(zip(signs.links.tolist(), signs.numbers.tolist(), strict=True))
-        return not np.fmax.reduce(scores) - np.fmin.reduce(scores) > _SAME_SCORE
+        return not np.fmax.reduce(scores) - np.fmin.reduce(scores) > SAME_SCORE
 
     def is_like_its_signs(self) -> bool:
         """Not a query whose weight lies in a few dimensions, as signs count all of them alike."""
@@ -141,6 +141,11 @@ class Scorer:
     def bar(self) -> float:
         """The similarity that a link needs to take one of the first places."""
         return min(sorted(self.by_link.values())[-_SURE_PLACES:], default=-1)
+
+    def is_near_nothing(self) -> bool:
+        """Whether the first places are no nearer than random vectors', and lost in signs' error."""
+        one_in = max(self.vectors.vectors * self.share / _SURE_PLACES, 1)
+        return self.bar() < math.sqrt(2 * math.log(one_in) / self._dimensions)
 
     def is_out_of_the_running(self, signs: int) -> bool:
         """Whether a vector that differs in this many signs is unlikely to reach the bar."""

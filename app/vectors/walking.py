@@ -6,13 +6,12 @@ import numpy as np
 
 from app.vectors.crowds import crowds_within, members_sql, outside_sql, unpacked
 from app.vectors.kinds import DEFAULT_KIND, KINDS
-from app.vectors.scoring import SCORED, Rows, Scorer, mean_and_deviation
+from app.vectors.scoring import SAME_SCORE, SCORED, Rows, Scorer, mean_and_deviation
 from app.vectors.sets import OwnIndex
 
 _DEVIATIONS = 2.3  # by which signs may understate a similarity
 _LEAST_BAR = 0.37  # a graph loses its way to a query that is near to nothing
 _NEAREST_CROWDS = 8  # each one fills a page, so the rest cannot matter
-_ROUNDING = 1e-3  # between the scores of one text that was embedded on different hardware
 
 
 def walk(scorer: Scorer, index: OwnIndex, rows: int) -> Rows:
@@ -60,4 +59,4 @@ def score_crowds(scorer: Scorer, index: OwnIndex, found: Rows, copies: int) -> b
         for crowd in near[: None if scorer.restriction else _NEAREST_CROWDS]
     ]
     crowds = scorer.score(*selects) if selects else []
-    return all(np.ptp(members["distance"]) <= _ROUNDING for members in crowds if len(members))
+    return all(np.ptp(members["distance"]) <= SAME_SCORE for members in crowds if len(members))

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.context import open_snip
-from app.indexes.recall import searching
+from app.indexes.recall import patient_snapshot
 from app.search.state import read_state
 from app.settings import Settings
 from app.upkeep.owners import delete_owner
@@ -73,12 +73,12 @@ def test_each_snapshot_gets_its_own_signs_and_only_changed_blocks_are_read(snip,
     cache, reads, read = SignCache(2**20), [], module.read_signs
     monkeypatch.setattr(module, "read_signs", lambda *given: reads.append(1) or read(*given))
     store_vectors(snip, 1, VECTORS[:250])
-    with searching(snip) as before:
+    with patient_snapshot(snip) as before:
         assert held(before, cache) == held(before, cache) == expected(VECTORS, range(250))
         assert len(reads) == 4
         delete_codes(snip, 1, range(64, 128))
         store_vectors(snip, 1, VECTORS[250:], first=250)
-        with searching(snip) as after:
+        with patient_snapshot(snip) as after:
             assert held(after, cache) == expected(VECTORS, [*range(64), *range(128, 300)])
             assert len(reads) == 4 + 3
         assert held(before, cache) == expected(VECTORS, range(250))
@@ -94,7 +94,7 @@ def test_a_read_that_hangs_holds_up_no_other_search(snip, monkeypatch):
         return read(*given)
 
     def search(owner_id):
-        with searching(snip) as conn:
+        with patient_snapshot(snip) as conn:
             return held(conn, cache, owner_id)
 
     for owner_id in 1, 2:
@@ -112,7 +112,7 @@ def test_a_read_that_hangs_holds_up_no_other_search(snip, monkeypatch):
 def test_an_owner_that_searches_once_is_not_read(snip):
     cache = SignCache(2**20)
     store_vectors(snip, 1, VECTORS)
-    with searching(snip) as conn:
+    with patient_snapshot(snip) as conn:
         vectors = read_state(conn, 1).vectors
         assert [cache.of(conn, vectors) is None for _ in range(3)] == [True, False, False]
 
@@ -121,15 +121,15 @@ def test_a_new_owner_with_an_old_id_and_as_many_links_gets_its_own_signs(snip):
     cache = SignCache(2**20)
     for vectors in VECTORS[:100], VECTORS[100:200]:
         store_vectors(snip, 1, vectors)
-        with searching(snip) as conn:
+        with patient_snapshot(snip) as conn:
             assert held(conn, cache) == expected(vectors, range(100))
         delete_owner(snip, 1)
 
 
 def test_signs_that_are_too_many_or_miscounted_are_left_to_postgres(snip):
     store_vectors(snip, 1, VECTORS)
-    with searching(snip) as conn:
+    with patient_snapshot(snip) as conn:
         assert held(conn, SignCache(40_000)) is None
     sql(snip, "UPDATE snip.vector_sets SET stamps = stamps - '1'")
-    with searching(snip) as conn:
+    with patient_snapshot(snip) as conn:
         assert held(conn, SignCache(2**20)) is None

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from app.context import open_snip
-from app.indexes.recall import searching
+from app.indexes.recall import patient_snapshot
 from app.indexes.upkeep import choose_index, mend_indexes
 from app.search.state import read_state
 from app.settings import Settings
@@ -60,7 +60,7 @@ def check(snip, owner_id, vectors, queries=QUERIES, keep=None, gone=None, depth=
     if gone is not None:
         visible[gone] = False
     recalls, used = [], set()
-    with searching(snip) as conn:
+    with patient_snapshot(snip) as conn:
         own = read_state(conn, owner_id).vectors
         for query in queries:
             found, true = nearest(conn, own, query, depth, allowed=allowed), vectors @ query
@@ -92,7 +92,7 @@ class Explaining:
 
 def explain(snip, owner_id, **options):
     """The plans of the twenty-first run on one connection."""
-    with searching(snip) as conn:
+    with patient_snapshot(snip) as conn:
         own = read_state(conn, owner_id).vectors
         for _ in range(20):
             nearest(conn, own, QUERIES[0], 100, **options)
@@ -162,7 +162,7 @@ def test_vectors_stay_in_their_rows(snip):
 
 def test_links_that_are_asked_about_are_scored_however_far(snip):
     farthest = int(np.argmin(VECTORS @ QUERIES[0]))
-    with searching(snip) as conn:
+    with patient_snapshot(snip) as conn:
         found = nearest(conn, read_state(conn, LARGE).vectors, QUERIES[0], 100, also=[farthest])
     assert found.similarity[farthest] == pytest.approx(VECTORS[farthest] @ QUERIES[0], abs=1e-5)
     assert farthest not in found.links
@@ -217,7 +217,7 @@ def test_one_links_passages_do_not_fill_the_page(snip):
     passages = unit(QUERIES[0] + 0.3 * made_up(len(split_notes(notes)), seed=6))
     store_vectors(snip, 5, [passages], notes=notes)
     store_vectors(snip, 5, VECTORS[:1_000], first=1)
-    with searching(snip) as conn:
+    with patient_snapshot(snip) as conn:
         found = nearest(conn, read_state(conn, 5).vectors, QUERIES[0], 100)
     assert found.links[:10] == [0, *(np.argsort(-VECTORS[:1_000] @ QUERIES[0])[:9] + 1)]
     assert len(set(found.links)) == 100
@@ -264,3 +264,12 @@ def test_many_nearly_identical_titles(snip):
     for choice in "none", "hnsw-bits":
         choose_index(snip, 7, choice)
         check(snip, 7, vectors, [*QUERIES, *near[:3], *unit(VECTORS[0] + 1.2 * QUERIES[:10])])
+
+
+def test_vectors_with_no_structure_at_all(snip):
+    vectors = unit(np.random.default_rng(9).normal(size=(6_040, 768)))
+    store_vectors(snip, 20, vectors[40:])
+    queries = [*vectors[:20], *unit(vectors[20:40] + vectors[40:60])]
+    for choice in "none", "hnsw-bits":
+        choose_index(snip, 20, choice)
+        assert check(snip, 20, vectors[40:], queries) <= {"exact", "fell back"}
