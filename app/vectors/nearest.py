@@ -70,9 +70,9 @@ def _score_all(scorer: Scorer, depth: int) -> None:
         {scorer.source}{scorer.restriction} GROUP BY link_id"""
     if scorer.vectors.vectors * scorer.share <= EXACT_UP_TO:
         scorer.also = ()  # they are among these, and so few are quicker sent than sorted
-        scorer.score(select)
+        scorer.score(select, **scorer.parameters)
     else:
-        scorer.score(f"{select} ORDER BY distance, link_id LIMIT {depth}")
+        scorer.score(f"{select} ORDER BY distance, link_id LIMIT {depth}", **scorer.parameters)
 
 
 def _search(scorer: Scorer, cache: SignCache | None, depth: int) -> list[str]:
@@ -84,7 +84,7 @@ def _search(scorer: Scorer, cache: SignCache | None, depth: int) -> list[str]:
     plans = [choose_plan(vectors, share, rows)]
     while vectors.own_index and plans[-1] in KINDS:
         found = walk(scorer, vectors.own_index, rows)
-        if len(found) < rows:
+        if len(found.links) < rows:
             plans.append("bits")
         elif is_enough(scorer, vectors.own_index, found, depth):
             if score_crowds(scorer, vectors.own_index, found, copies):

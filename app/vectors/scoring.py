@@ -1,7 +1,6 @@
 """Exact scores for one query's candidates, whichever plan found them."""
 
 import math
-import struct
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from itertools import repeat
@@ -22,19 +21,37 @@ SAME_SCORE = 1e-3  # as of one text that was embedded on different hardware
 _LEAST_LIKENESS = 0.55
 _FEWEST_SIGNS = 256  # a vector with fewer is judged as if the rest were zeros
 
-_ROW = np.dtype([("link", ">i4"), ("number", ">i2"), ("signs", ">i2"), ("distance", ">f8")])
-_UNPACK = struct.Struct(">ihhd").iter_unpack
-Rows = NDArray[np.void]
 Vector = NDArray[np.float32]
 
 # How many signs differ. As a subquery, the query's own are worked out once and not for each row.
 HAMMING = "bits <~> (SELECT binary_quantize(%(vector)b))"
 # Vectors have unit length, so the inner product is the cosine.
 DISTANCE = "embedding <#> %(vector)b"
-SCORED = f"link_id, number, ({HAMMING})::int2 AS signs, {DISTANCE} AS distance"
-_PACKED = """(SELECT coalesce(string_agg(
-        int4send(link_id) || int2send(number) || int2send(signs) || float8send(distance), ''), '')
+_SCORED = f"link_id, number, 0 AS signs, {DISTANCE} AS distance"
+# Two arrays of 8-byte values are quicker to build and to read than rows, or than joined bytes.
+_PACKED = """(SELECT
+        array_send(array_agg((link_id::int8 << 32) + (number::int4 << 16) + signs))
+        || array_send(array_agg(distance))
     FROM ({}) AS found)"""
+_ARRAY_HEADER = 20
+_KEY = np.dtype([("size", ">i4"), ("link", ">i4"), ("number", ">i2"), ("signs", ">i2")])
+_DISTANCE = np.dtype([("size", ">i4"), ("distance", ">f8")])
+
+
+class Rows(NamedTuple):
+    """Scored passages."""
+
+    links: list[int]
+    numbers: list[int]
+    signs: NDArray[np.int16]  # that differ from the query's, if the statement counted them
+    similarities: NDArray[np.float64]
+
+
+def _unpacked(packed: bytes) -> Rows:
+    half = len(packed) // 2
+    keys = np.frombuffer(packed[_ARRAY_HEADER:half], _KEY)
+    distances = np.frombuffer(packed[half + _ARRAY_HEADER :], _DISTANCE)["distance"]
+    return Rows(keys["link"].tolist(), keys["number"].tolist(), keys["signs"], -distances)
 
 
 class Allowed(NamedTuple):
@@ -86,28 +103,30 @@ class Scorer:
         return {"vector": self.vector, "bitmap": self._filter[1]}
 
     def score(self, *selects: str, **parameters: object) -> list[Rows]:
-        """Runs statements that select `SCORED`, and returns the rows of each.
+        """Runs statements that select link_id, number, signs and distance, in one round trip.
 
-        They get the query's vector and these parameters, or without any, the filter's.
+        They get the query's vector and these parameters.
         """
-        parameters = {"vector": self.vector, **parameters} if parameters else self.parameters
+        parameters["vector"] = self.vector
         asked = len(selects)
         if self.also:
-            selects += (f"SELECT {SCORED} {self.source} AND link_id = ANY(%(also)s::int[])",)
+            selects += (f"SELECT {_SCORED} {self.source} AND link_id = ANY(%(also)s::int[])",)
             parameters["also"], self.also = id_list(self.also), ()
         statement = f"SELECT {', '.join(map(_PACKED.format, selects))}"
         [row] = self.conn.execute(statement, parameters, binary=True)
-        by_link, by_passage = self.by_link, self._by_passage
-        for link, number, _, distance in _UNPACK(b"".join(row)):
-            by_passage[link, number] = similarity = -distance
-            if by_link.setdefault(link, similarity) < similarity:
-                by_link[link] = similarity
-        return [np.frombuffer(packed, _ROW) for packed in row[:asked]]
+        found, by_link = [_unpacked(packed or b"") for packed in row], self.by_link
+        for links, numbers, _, similarities in found:
+            scores = similarities.tolist()
+            self._by_passage.update(zip(zip(links, numbers, strict=True), scores, strict=True))
+            for link, score in zip(links, scores, strict=True):
+                if by_link.setdefault(link, score) < score:
+                    by_link[link] = score
+        return found[:asked]
 
     def each_of(self, passages: str) -> str:
         """LATERAL with OFFSET 0 stays one probe for each, whatever the statistics say."""
         return f"""SELECT scored.* FROM {passages} AS near (link_id, number),
-            LATERAL (SELECT {SCORED} {self.source}
+            LATERAL (SELECT {_SCORED} {self.source}
                 AND link_id = near.link_id AND number = near.number OFFSET 0) AS scored"""
 
     def _known(self, passages: Iterable[tuple[int, int]]) -> NDArray[np.float64]:
@@ -118,14 +137,17 @@ class Scorer:
     ) -> NDArray[np.float64]:
         """Scores the passages that have no score yet. NaN for one that has gone."""
         passages = list(zip(links.tolist(), numbers.tolist(), strict=True))
-        anyway = set(self.also)
-        due = sorted([p for p in passages if p[0] not in anyway and p not in self._by_passage])
-        if due or anyway:
+        due = [passage for passage in passages if passage not in self._by_passage]
+        # Most links have one passage, and whole links are found in one pass over the index.
+        self.also = whole = {*self.also, *[link for link, number in due if not number]}
+        if later := [passage for passage in due if passage[0] not in whole]:
             self.score(
                 self.each_of("unnest(%(links)s::int[], %(numbers)s::int2[])"),
-                links=id_list([link for link, _ in due]),
-                numbers=id_list([number for _, number in due]),
+                links=id_list(link for link, _ in later),
+                numbers=id_list(number for _, number in later),
             )
+        elif whole:
+            self.score()
         return self._known(passages)
 
     def are_copies(self, signs: Signs) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.vectors.crowds import crowds_within, members_sql, outside_sql, unpacked
 from app.vectors.kinds import DEFAULT_KIND, KINDS
-from app.vectors.scoring import SAME_SCORE, SCORED, Rows, Scorer, mean_and_deviation
+from app.vectors.scoring import DISTANCE, HAMMING, SAME_SCORE, Rows, Scorer, mean_and_deviation
 from app.vectors.sets import OwnIndex
 
 _DEVIATIONS = 2.3  # by which signs may understate a similarity
@@ -21,26 +21,27 @@ def walk(scorer: Scorer, index: OwnIndex, rows: int) -> Rows:
         scorer.conn.execute(settings)
     # The walk is bounded: if what the filter keeps lies far from the query, a scan is the way.
     [found] = scorer.score(
-        f"""SELECT {SCORED} FROM (
+        f"""SELECT link_id, number, ({HAMMING})::int2 AS signs, {DISTANCE} AS distance FROM (
             SELECT link_id, number, bits, embedding
             {scorer.source}{outside_sql(unpacked(index.crowds))}
             ORDER BY {kind.distance("%(vector)b")} LIMIT {2 * walked}) AS near
-        WHERE true{scorer.restriction} LIMIT {rows}"""
+        WHERE true{scorer.restriction} LIMIT {rows}""",
+        **scorer.parameters,
     )
     return found
 
 
 def is_enough(scorer: Scorer, index: OwnIndex, found: Rows, depth: int) -> bool:
     """Whether a walk's candidates are likely to hold the nearest links."""
-    if len(set(found["link"].tolist())) < depth:
+    if len(set(found.links)) < depth:
         return False  # a few links' passages took all the places
     if index.kind != DEFAULT_KIND:
         return True
     if not scorer.is_like_its_signs():
         return False
     # With some models signs err more than is usual, or to one side.
-    mean, deviation = mean_and_deviation(-found["distance"] - np.cos(found["signs"] * scorer.angle))
-    reach = max(found["signs"].tolist())
+    mean, deviation = mean_and_deviation(found.similarities - np.cos(found.signs * scorer.angle))
+    reach = max(found.signs.tolist())
     hope = math.cos(reach * scorer.angle) + mean + _DEVIATIONS * deviation
     return scorer.bar() > max(hope, _LEAST_BAR) and scorer.is_out_of_the_running(reach)
 
@@ -52,11 +53,11 @@ def score_crowds(scorer: Scorer, index: OwnIndex, found: Rows, copies: int) -> b
     """
     if not index.crowds:
         return True
-    near = crowds_within(unpacked(index.crowds), scorer.vector, found["signs"].max())
+    near = crowds_within(unpacked(index.crowds), scorer.vector, found.signs.max())
     where = scorer.vectors.where + scorer.restriction
     selects = [
         scorer.each_of(members_sql(crowd, where, copies))
         for crowd in near[: None if scorer.restriction else _NEAREST_CROWDS]
     ]
-    crowds = scorer.score(*selects) if selects else []
-    return all(np.ptp(members["distance"]) <= SAME_SCORE for members in crowds if len(members))
+    crowds = scorer.score(*selects, **scorer.parameters) if selects else []
+    return all(np.ptp(each.similarities) <= SAME_SCORE for each in crowds if each.links)

@@ -119,7 +119,7 @@ def test_a_bit_scan_reads_only_the_primary_key_and_rescores_by_it(snip):
     assert check(snip, LARGE, VECTORS) <= {"bits", "exact"}
     plan = explain(snip, LARGE)
     assert "Index Only Scan using passages_" in plan
-    assert "AND (link_id = near.link_id) AND (number = near.number)" in plan
+    assert "AND (link_id = ANY (" in plan
     assert "Seq Scan" not in plan
     assert "Join" not in plan
 
