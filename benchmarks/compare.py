@@ -9,7 +9,7 @@ import os
 import platform
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -84,6 +84,14 @@ def load_once(
     return peers, vectors
 
 
+def warm_files(snip: Snip, work: Path) -> None:
+    """Reads every system's data once, so that no search waits for the disk."""
+    for folder in snip.settings.home, Path(peer_location("LanceDB", snip, work)):
+        for path in folder.rglob("*"):
+            with suppress(OSError):  # folders, sockets, and files that have gone
+                path.read_bytes()
+
+
 def measure_owner(
     snip: Snip,
     encoder: Encoder,
@@ -123,6 +131,7 @@ def measure_searches(
     snip: Snip, encoder: Encoder, owners: dict[int, list[LinkInput]], work: Path, queries: int
 ) -> report.Results:
     peers, vectors = load_once(snip, encoder, owners, work)
+    warm_files(snip, work)
     results: report.Results = {"owners": {}, "start": {}}
     with ExitStack() as stack:
         services = {}

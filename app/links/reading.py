@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from app.database.connection import Connection, id_list, owner_sql
 from app.errors import SnipError
-from app.links.row import COLUMNS, Key, LinkRow
+from app.links.row import COLUMNS, Key, LinkRow, links_sql
 
 _BATCH_LINKS = 2_000
 _BATCH_BYTES = 8_000_000
@@ -29,8 +29,7 @@ def get_link(conn: Connection, owner_id: int, key: Key) -> LinkRow:
 def links_by_id(conn: Connection, owner_id: int, link_ids: Collection[int]) -> dict[int, LinkRow]:
     if not link_ids:
         return {}
-    where = f"{owner_sql(owner_id)} AND id = ANY(%s::integer[])"
-    select = f"SELECT {COLUMNS} FROM snip.links WHERE {where}"
+    select = f"SELECT {COLUMNS} FROM snip.links WHERE {links_sql(owner_id, '%s')}"
     rows = conn.execute(select, [id_list(link_ids)], binary=True).fetchall()
     return {row[0]: LinkRow._make(row) for row in rows}
 

@@ -100,9 +100,14 @@ def analysis_columns(document: Document) -> tuple[int, int, str]:
     return document.label_length, document.notes_length, document.tsvector
 
 
-def links_sql(owner_id: int, link_ids: Iterable[int]) -> str:
-    """The condition that picks these rows of the links table."""
-    return f"{owner_sql(owner_id)} AND id = ANY({id_array(link_ids)})"
+def links_sql(owner_id: int, link_ids: Iterable[int] | str) -> str:
+    """The condition that picks these rows of the links table, or those in a placeholder.
+
+    The planner takes every owner for a small one, and for many ids would read all its links. The
+    subquery hides how many they are.
+    """
+    ids = link_ids if isinstance(link_ids, str) else id_array(link_ids)
+    return f"{owner_sql(owner_id)} AND id = ANY((SELECT {ids}::integer[])::integer[])"
 
 
 def _sentences(first: str, second: str) -> str:

@@ -1,7 +1,8 @@
 """Links that the query names outright, by code, short link or URL. They come first."""
 
 from app import limits
-from app.database.connection import Connection, id_array, owner_sql
+from app.database.connection import Connection
+from app.links.row import links_sql
 from app.search.query import address_in
 from app.search.vocabulary import Vocabulary
 from app.text.exact import URL_MARK, code_term, url_term
@@ -37,7 +38,7 @@ def exact_matches(conn: Connection, vocabulary: Vocabulary, text: str) -> list[i
     host, code = address or ("", text)
     by_path = code_term(code) if code != text else None
     is_destination = any(term.startswith(URL_MARK) for term in found.values())
-    where = f"{owner_sql(vocabulary.owner.id)} AND id = ANY({id_array(found)})"
+    where = links_sql(vocabulary.owner.id, found)
     ranked = []
     for link, domain, its_code in conn.execute(
         f"SELECT id, domain, code FROM snip.links WHERE {where}"

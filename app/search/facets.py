@@ -6,8 +6,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from app.context import Snip
-from app.database.connection import Connection, id_array, owner_sql
+from app.database.connection import Connection
 from app.keywords.postings import terms_starting
+from app.links.row import links_sql
 from app.owners.owner import read_owner
 from app.search.answer import Count, Facets
 from app.search.request import Filters
@@ -36,7 +37,7 @@ def _facets(counts: dict[str, int]) -> Facets:
 
 def facets_of(conn: Connection, owner_id: int, link_ids: Collection[int]) -> Facets:
     counts: Counter[str] = Counter()
-    where = f"{owner_sql(owner_id)} AND id = ANY({id_array(link_ids)})"
+    where = links_sql(owner_id, link_ids)
     for domain, tags in conn.execute(
         f"SELECT domain, tags FROM snip.links WHERE {where}", binary=True
     ):

@@ -8,12 +8,12 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from app.database.connection import Connection, id_array, id_list, owner_sql
+from app.database.connection import Connection, id_list, owner_sql
 from app.database.masks import Mask
 from app.keywords.document import NO_POSITIONS, NO_TERMS, SOME_POSITIONS, quote
 from app.keywords.postings import NO_ENTRIES, read_postings
 from app.links.reading import links_by_id
-from app.links.row import LinkRow
+from app.links.row import LinkRow, links_sql
 from app.owners.owner import Owner
 from app.search.request import Filters
 from app.text.analyser import Kind, analyse, words_of
@@ -60,13 +60,14 @@ def _holding_phrase(conn: Connection, owner: Owner, words: list[str], within: Ma
     unplaced = f"({lost}) & {in_any_order} | {quote(NO_TERMS)}"
     # The GIN index first reads all of the owner's entry and of its own pending list.
     by_gin = count > _MOST_CHECKED_BY_ID
+    where = links_sql(owner.id, "%(ids)s")
     if by_gin:
+        where = f"{owner_sql(owner.id)}::bigint AND words @@ %(either)s::tsquery"
         conn.execute("SET LOCAL enable_bitmapscan = on; SET LOCAL enable_indexscan = off")
     [(sure, unsure)] = conn.execute(
         f"""SELECT {_PACKED_IDS.format("FILTER (WHERE words @@ %(placed)s::tsquery)")},
                    {_PACKED_IDS.format("FILTER (WHERE words @@ %(unplaced)s::tsquery)")}
-            FROM snip.links WHERE {owner_sql(owner.id)}::bigint
-            AND {"words @@ %(either)s::tsquery" if by_gin else "id = ANY(%(ids)s::integer[])"}""",
+            FROM snip.links WHERE {where}""",
         {
             "placed": in_order,
             "unplaced": unplaced,
@@ -122,8 +123,10 @@ def _made_between(conn: Connection, owner: Owner, filters: Filters) -> Mask:
         return mask_of(owner, np.frombuffer(ids, ">i4"))
 
     if owner.links > _MOST_DATES_READ:
-        sample = id_array(range(0, owner.next_link_id, owner.next_link_id // _DATES_SAMPLED))
-        select = f"SELECT avg(({IN_PERIOD})::integer) > 0.5 {source} AND id = ANY({sample})"
+        sample = links_sql(
+            owner.id, range(0, owner.next_link_id, owner.next_link_id // _DATES_SAMPLED)
+        )
+        select = f"SELECT avg(({IN_PERIOD})::integer) > 0.5 FROM snip.links WHERE {sample}"
         if conn.execute(select, period).fetchall()[0][0]:
             return ~(
                 mask("created_at < %(after)s::timestamptz")

@@ -6,6 +6,7 @@ Models are loaded and warm before the clock starts.
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from app.context import Snip
@@ -40,7 +41,10 @@ def ingest_rates(snip: Snip, encoder: Encoder, links: Sequence[LinkInput]) -> di
             report = ingest(lambda: snip, [Source(path.name, path)], IngestOptions(_OWNER))
             assert report.created == len(links)
 
-        rates = {SNIP: rate(into_snip), "bare": rate(lambda: encoder.encode_documents(texts))}
+        # Before and after, as the machine's own speed drifts by more than the difference.
+        bare = partial(encoder.encode_documents, texts)
+        before, ours, after = rate(bare), rate(into_snip), rate(bare)
+        rates = {SNIP: ours, "bare": (before + after) / 2}
         for name in PEERS:
             peer = open_peer(name, peer_location(name, snip, Path(folder)))
 

@@ -7,6 +7,7 @@ from app.links.changes import Changes
 from app.links.deleting import Delete, delete_links
 from app.links.model import LinkFields, LinkInput
 from app.links.reading import link_batches
+from app.links.row import links_sql
 from app.links.writing import Write, patch_link, write_links
 from app.upkeep.embedding import count_pending, encode_batch, read_batch, store_batch
 from app.upkeep.owners import OwnerChange, change_owner, describe_owner
@@ -156,3 +157,12 @@ def test_a_new_language_re_analyses_the_links(snip):
     assert (codes(snip, 1, "Haus ", **options), codes(snip, 1, "runs ", **options)) == (["a"], [])
     delete_links(snip, [Delete(1, ("", "a")), Delete(1, ("", "b"))])
     assert count(snip, "postings") == 0
+
+
+def test_many_ids_do_not_tempt_the_planner_to_read_all_of_an_owners_links(snip):
+    def plan(count):
+        with snip.database.transaction() as conn:
+            select = f"EXPLAIN SELECT title FROM snip.links WHERE {links_sql(1, range(count))}"
+            return conn.execute(select).fetchall()
+
+    assert plan(1_000) == plan(3)
