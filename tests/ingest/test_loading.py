@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from app.database.embedded.server import EmbeddedServer
 from app.export.writing import export_links
 from app.ingest import staging
 from app.ingest.pipeline import IngestOptions, ingest
@@ -169,7 +170,8 @@ def test_commands(start, tmp_path):
     assert path.read_text() == table("a")
 
 
-def test_personal_links_come_back(start):
+def test_personal_links_come_back(start, settings, request):
+    request.addfinalizer(EmbeddedServer(settings.home, settings.cache).stop)
     content = f"to,created\n{A},03/04/2026".encode("utf-16")
     options = ["--map", "url=to", "--encoding", "utf-16", "--date-order", "mdy"]
     start("open", "-", "--no-serve", *options).communicate(content)
