@@ -119,6 +119,15 @@ def count_pending(snip: Snip, owner_ids: Collection[int] | None = None) -> int:
         return backlog.count(conn, model.id, owner_ids)
 
 
+def models_with_backlog(
+    snip: Snip, owner_ids: Collection[int] | None, *, every_model: bool = False
+) -> list[Model]:
+    """Of the active model, or of the next one too, those that have links waiting."""
+    models = current_models(snip) if every_model else current_models(snip)[:1]
+    with snip.database.transaction(snapshot=True, patient=True) as conn:
+        return [model for model in models if not backlog.is_empty(conn, model.id, owner_ids)]
+
+
 def drain(
     snip: Snip,
     owner_ids: Collection[int] | None = None,
@@ -132,10 +141,7 @@ def drain(
     """
     embedded = 0
     while True:
-        models = current_models(snip) if every_model else current_models(snip)[:1]
-        with snip.database.transaction(snapshot=True, patient=True) as conn:
-            waiting = [m for m in models if not backlog.is_empty(conn, m.id, owner_ids)]
-        if not waiting:
+        if not (waiting := models_with_backlog(snip, owner_ids, every_model=every_model)):
             return embedded
         before = embedded
         for model in waiting:

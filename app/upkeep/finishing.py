@@ -9,9 +9,8 @@ from app.context import Snip
 from app.indexes.upkeep import settle
 from app.links.reading import owners_with_links
 from app.progress import Progress
-from app.upkeep.embedding import count_pending, drain, embed_available
-from app.vectors import backlog
-from app.vectors.models import current_models, encoder_for
+from app.upkeep.embedding import count_pending, drain, embed_available, models_with_backlog
+from app.vectors.models import encoder_for
 
 _POLL_SECONDS = 0.25
 
@@ -24,12 +23,9 @@ def embedding_meanwhile(snip: Snip, owner_ids: Collection[int]) -> Iterator[None
     def embed() -> None:
         with suppress(Exception):  # `finish_vectors` meets it again, once all is stored
             while not stop.wait(_POLL_SECONDS):
-                model = current_models(snip)[0]
-                with snip.database.transaction(snapshot=True, patient=True) as conn:
-                    if backlog.is_empty(conn, model.id, owner_ids):
-                        continue
-                encoder_for(snip, model)  # before any claim, as a first load may outlast a lease
-                deque(embed_available(snip, model, owner_ids, stop), maxlen=0)
+                for model in models_with_backlog(snip, owner_ids):
+                    encoder_for(snip, model)  # before any claim: a first load may outlast a lease
+                    deque(embed_available(snip, model, owner_ids, stop), maxlen=0)
 
     thread = Thread(target=embed, name="snip-meanwhile")
     thread.start()

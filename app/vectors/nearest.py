@@ -116,7 +116,9 @@ def nearest(
     scorer = Scorer(conn, vectors, vector, allowed, also)
     if exact:
         _score_all(scorer, depth)
-    plans = ["exact"] if exact else _search(scorer, cache, depth)
+        plans = ["exact"]
+    else:
+        plans = _search(scorer, cache, depth)
     similarity = scorer.by_link
     links = sorted(sorted(similarity), key=similarity.__getitem__, reverse=True)  # ties by id
     return Nearest(
